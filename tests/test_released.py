@@ -9,44 +9,12 @@ import pytest
 import torch
 import transformers as hf
 from huggingface_hub import errors
-from tokenizers import Tokenizer, models, pre_tokenizers, processors
+from tiny import DECODER, WORDS, save
 
 import softmax_geometry as sg
 from softmax_geometry.released import hub
 
-WORDS = ["<end>", *"abcdefghijk"]
 TEXTS = ["a b c d", "k", "a b", "c a <end> b e f", "a b c d", "j i", "a b c d e"]
-SIZES = {
-    "vocab_size": 12,
-    "hidden_size": 16,
-    "num_hidden_layers": 1,
-    "num_attention_heads": 2,
-    "max_position_embeddings": 8,
-    "initializer_range": 0.3,
-    "bos_token_id": 0,
-    "eos_token_id": 0,
-    "pad_token_id": 0,
-}
-DECODER = {"intermediate_size": 16, "num_key_value_heads": 2}
-
-
-def save(folder, kind, *, words=WORDS, side="right", wrap=False, **options):
-    """Save a random network and a word-level tokenizer; return both."""
-    torch.manual_seed(0)
-    network = kind(kind.config_class(**SIZES | options)).eval()
-    for name, parameter in network.named_parameters():
-        if name.endswith("bias"):
-            torch.nn.init.normal_(parameter)
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<end>"))
-    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    if wrap:
-        core.post_processor = processors.TemplateProcessing("<end> $A", None, [("<end>", 0)])
-    tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<end>", pad_token="<end>", padding_side=side
-    )
-    network.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return network, tokenizer
 
 
 def run_alone(network, tokenizer, texts):

@@ -7,6 +7,13 @@ lists. Importing this package loads NumPy and SciPy only.
 from importlib.metadata import version
 
 from . import bounds
+from .agreement import (
+    Agreement,
+    agreement_test,
+    consensus,
+    relational_agreement,
+    resampled_agreements,
+)
 from .cautions import (
     PrecisionWarning,
     RankWarning,
@@ -18,22 +25,28 @@ from .cautions import (
 from .dissimilarity import RepDissimilarity, rep_dissimilarity
 from .distances import kl_divergence, logit_distance
 from .equivalence import Equivalence, find_equivalence
+from .fisher import output_fisher, output_fisher_product
+from .fisher_rao import anchor_features, fisher_rao_distances
 from .identifiability import Subspaces, effective_complexity, minimal_model, subspaces
+from .laws import coarse_grain, first_byte_log_probs
 from .linearity import Parallelism, RelationalLinearity, parallelism, relational_linearity
 from .llv import LLVTerms, fg_dissimilarity, llv_distance, llv_sets, llv_terms
 from .model import SoftmaxModel
 from .rank import Rank, numerical_rank
 from .released import ReleasedModel, load_model
 from .similarity import canonical_correlations, linear_cka, mean_cca, svd_dissimilarity
+from .stability import RankCertificate, rank_certificate
 
 __version__ = version("softmax-geometry")
 
 __all__ = [
+    "Agreement",
     "Equivalence",
     "LLVTerms",
     "Parallelism",
     "PrecisionWarning",
     "Rank",
+    "RankCertificate",
     "RankWarning",
     "RelationalLinearity",
     "ReleasedModel",
@@ -44,11 +57,17 @@ __all__ = [
     "Subspaces",
     "TooFewSamplesWarning",
     "TruncationWarning",
+    "agreement_test",
+    "anchor_features",
     "bounds",
     "canonical_correlations",
+    "coarse_grain",
+    "consensus",
     "effective_complexity",
     "fg_dissimilarity",
     "find_equivalence",
+    "first_byte_log_probs",
+    "fisher_rao_distances",
     "kl_divergence",
     "linear_cka",
     "llv_distance",
@@ -59,9 +78,14 @@ __all__ = [
     "mean_cca",
     "minimal_model",
     "numerical_rank",
+    "output_fisher",
+    "output_fisher_product",
     "parallelism",
+    "rank_certificate",
+    "relational_agreement",
     "relational_linearity",
     "rep_dissimilarity",
+    "resampled_agreements",
     "subspaces",
     "svd_dissimilarity",
 ]

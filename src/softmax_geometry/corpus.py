@@ -34,10 +34,12 @@ def _first(found: list[str], count: int, what: str) -> list[str]:
     return found[:count]
 
 
-def sentences(count: int, *, min_words: int = 4, max_words: int = 40) -> list[str]:
-    """`count` distinct sentences in a fixed random order. A longer list extends a shorter one."""
-    fitting = [s for s in _shuffled() if min_words <= len(s.split()) <= max_words]
-    return _first(list(dict.fromkeys(fitting)), count, "number of such sentences")
+def sentences(count: int | None = None, *, min_words: int = 4, max_words: int = 40) -> list[str]:
+    """`count` distinct sentences, or all, in one fixed random order."""
+    fitting = list(
+        dict.fromkeys(s for s in _shuffled() if min_words <= len(s.split()) <= max_words)
+    )
+    return fitting if count is None else _first(fitting, count, "number of such sentences")
 
 
 def contexts(count: int) -> list[str]:

@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from ..arrays import Array, row_blocks
 from ..model import SoftmaxModel
+from . import tokens
 
 
 class ReleasedModel(SoftmaxModel):
@@ -18,6 +21,14 @@ class ReleasedModel(SoftmaxModel):
     """The revision that was asked of the hub, or None for a folder or the main branch."""
     dropped_mass: Array
     """Shape (n,). The probability of the head's rows that the tokenizer has no token for."""
+    _tokenizer: Any = None
+
+    @cached_property
+    def token_bytes(self) -> tuple[bytes, ...]:
+        """What each token of a language model writes, for :func:`first_byte_log_probs`."""
+        if self._tokenizer is None:
+            raise ValueError(f"{self.name} is a classifier: its labels are not tokens")
+        return tokens.token_bytes(self._tokenizer, len(self.unembeddings))
 
 
 def load_model(
@@ -75,6 +86,7 @@ def load_model(
     network = hub.load_network(name_or_folder, revision=revision, device=device, progress=progress)
     embeddings, weight, bias = extract.softmax_form(network, texts, progress=progress)
     labels, source = network.labels, (network.name, network.revision)
+    tokenizer = network.tokenizer if network.causal else None
     del network  # its memory is needed for the float64 tables
 
     k = len(labels)
@@ -86,7 +98,7 @@ def load_model(
         del whole
     model = ReleasedModel(embeddings, weight[:k], None if bias is None else bias[:k], labels=labels)
     model.name, model.revision = source
-    model.dropped_mass = dropped
+    model.dropped_mass, model._tokenizer = dropped, tokenizer
     return model
 
 

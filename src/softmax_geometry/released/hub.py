@@ -21,8 +21,14 @@ PINNED = {
     "distilbert/distilbert-base-uncased-finetuned-sst-2-english": (
         "714eb0fa89d2f80546fda750413ed43d93601a13"
     ),
+    "EleutherAI/pythia-70m": "a39f36b100fe8a5377810d56c3f4789b9c53ac42",
+    "EleutherAI/pythia-160m": "50f5173d932e8e61f858120bcb800b97af589f46",
+    "HuggingFaceTB/SmolLM2-135M": "93efa2f097d58c2a74874c7e644dbc9b0cee75a2",
+    "HuggingFaceTB/SmolLM2-135M-Instruct": "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+    "HuggingFaceTB/SmolLM2-360M": "f8027fd0eaeea54caa13c31d31b9fdc459c38b49",
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
 }
-_FULL_NAME = {name.partition("/")[2]: name for name in PINNED}
+FULL_NAME = {name.partition("/")[2]: name for name in PINNED}
 
 
 @dataclass(frozen=True)
@@ -50,7 +56,7 @@ def load_network(
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"device {device!r} is not available: {_first_line(error)}") from error
-    with _quiet(progress):
+    with quiet(progress):
         if Path(name).expanduser().is_dir():
             name, revision = str(Path(name).expanduser()), None
             if not (Path(name) / "config.json").is_file():
@@ -58,8 +64,8 @@ def load_network(
         elif isinstance(name_or_folder, os.PathLike) or name.startswith((".", "/", "~")):
             raise ValueError(f"{name} is not a folder")
         else:
-            name = _FULL_NAME.get(name, name)
-            revision = _reachable_revision(name, revision)
+            name = FULL_NAME.get(name, name)
+            revision = reachable_revision(name, revision)
         try:
             module, tokenizer, causal = _read(name, revision)
         except (OSError, ValueError) as error:
@@ -73,7 +79,7 @@ def load_network(
     return Network(module.to(device).eval(), tokenizer, causal, labels, name, revision)
 
 
-def _reachable_revision(name: str, revision: str | None) -> str | None:
+def reachable_revision(name: str, revision: str | None) -> str | None:
     """Fetch the configuration, to learn whether the name, the revision and the network work."""
     wanted = revision or PINNED.get(name)
     try:
@@ -86,7 +92,7 @@ def _reachable_revision(name: str, revision: str | None) -> str | None:
         ):
             problem = f"the hub cannot be reached, and {name!r} is not in the cache"
         elif wanted and not revision:
-            found = _reachable_revision(name, "main")
+            found = reachable_revision(name, "main")
             warn(f"the hub refused revision {wanted} of {name}; using main", RevisionWarning)
             return found
         else:
@@ -126,7 +132,7 @@ def _first_line(error: Exception) -> str:
 
 
 @contextmanager
-def _quiet(progress: bool) -> Iterator[None]:
+def quiet(progress: bool) -> Iterator[None]:
     """Silence the loaders, whose chatter depends on what is cached. Faults are raised instead."""
     logging = transformers.utils.logging
     levels = logging.get_verbosity(), hub_logging.get_verbosity()

@@ -1,0 +1,93 @@
+"""Fisher–Rao distances between predictions."""
+
+from typing import Any
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from .arrays import Array, as_floats, row_blocks
+from .distances import CANCELLED
+from .laws import as_laws, as_unchecked_laws, require_total_one
+
+_ROWS_AT_ONCE = 256
+
+
+def fisher_rao_distances(log_probs: Any) -> Array:
+    r""":math:`d_{\mathrm{FR}}(p, p') = 2 \arccos \sum_y \sqrt{p_y p'_y}`, for all pairs of rows.
+
+    The result has shape (n, n), is symmetric, and lies between 0 and π, with an exactly zero
+    diagonal (:ref:`fisher-rao-distance`). It takes one matrix product, a block of outcomes at a
+    time, so that no copy of the table is made. That product cancels for laws that are nearly
+    equal. Each group of such laws is measured again, from one of its members.
+
+    Parameters
+    ----------
+    log_probs
+        Shape (n, k): each row is the logarithm of a law. ``-inf`` is a zero probability.
+
+    Examples
+    --------
+    >>> laws = np.log([[0.5, 0.5], [0.5 + 1e-9, 0.5 - 1e-9]])
+    >>> print(f"{fisher_rao_distances(laws)[0, 1]:.5e}")
+    2.00000e-09
+    """
+    table = as_unchecked_laws(log_probs, "log_probs")
+    gram = np.zeros((len(table), len(table)))
+    with np.errstate(over="ignore", invalid="ignore"):
+        for columns in row_blocks(table.shape[1], len(table)):
+            roots = _roots(table[:, columns])
+            gram += roots @ roots.T
+    totals = gram.diagonal().copy()
+    require_total_one(table, totals, "log_probs")
+    lengths = np.sqrt(totals)
+    gram /= np.outer(lengths, lengths)
+    chords = _squared_chords(gram, table, lengths, np.arange(len(table)))
+    return np.minimum(4 * np.arcsin(np.sqrt(chords) / 2), np.pi)
+
+
+def _roots(block: Any) -> Array:
+    halved = 0.5 * as_floats(block, "log_probs")[0]
+    return np.exp(halved, out=halved)
+
+
+def _squared_chords(gram: Array, table: Any, lengths: Array, rows: Any) -> Array:
+    """Squared distances between the root vectors of `rows`, from their inner products."""
+    sizes = gram.diagonal()[:, None] + gram.diagonal()
+    chords = sizes - 2 * gram
+    count, groups = connected_components(chords < CANCELLED * sizes, directed=False)
+    for group in np.flatnonzero(np.bincount(groups, minlength=count) > 1):
+        members = np.flatnonzero(groups == group)
+        near, inner = rows[members], np.zeros((len(members), len(members)))
+        for columns in row_blocks(table.shape[1], len(near)):
+            roots = _roots(table[near, columns]) / lengths[near, None]
+            roots -= roots[0].copy()  # so nothing cancels for that member, and the group shrinks
+            inner += roots @ roots.T
+        chords[np.ix_(members, members)] = _squared_chords(inner, table, lengths, near)
+    return chords
+
+
+def anchor_features(log_probs: Any, anchors: Any) -> Array:
+    """The Fisher–Rao distance from each prediction to each of some fixed ones.
+
+    With the same anchor prompts, these are coordinates that models with different tokenizers
+    share (:ref:`picozzi-probe-transfer`). The result has shape (n, a).
+
+    Parameters
+    ----------
+    log_probs, anchors
+        One model's log-probabilities on n inputs and on a anchor prompts: (n, k) and (a, k).
+
+    Examples
+    --------
+    >>> anchor_features(np.log([[0.5, 0.5]]), [[0, -np.inf], [-np.inf, 0]]) / np.pi
+    array([[0.5, 0.5]])
+    """
+    laws, fixed = as_laws(log_probs, "log_probs"), as_laws(anchors, "anchors")
+    if laws.shape[1] != fixed.shape[1]:
+        raise ValueError(
+            f"log_probs has {laws.shape[1]} outcomes and anchors has {fixed.shape[1]}, "
+            "but both must come from one model"
+        )
+    blocks = np.array_split(laws, -(-len(laws) // _ROWS_AT_ONCE))
+    found = [fisher_rao_distances(np.vstack([fixed, block])) for block in blocks]
+    return np.vstack([distances[len(fixed) :, : len(fixed)] for distances in found])
