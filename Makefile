@@ -12,7 +12,7 @@ endif
 # Chapters that download or train are known by these names.
 QUICK := $(shell grep -L -E 'sg\.load_model|studies\.recompute' $(ALL))
 
-.PHONY: book test quick refresh lab lint study
+.PHONY: book test quick refresh lab lint study benchmark
 
 book: $(READY)
 	rm -rf _build/html _build/.doctrees
@@ -44,6 +44,10 @@ refresh: $(READY)
 
 study: $(READY)
 	$(BIN)/python -m softmax_geometry.studies $(NAME) $(ARGS)
+
+benchmark: $(READY)
+	$(BIN)/python -m pip install --quiet -r requirements.txt -e ".[benchmarks]"
+	$(BIN)/python -m softmax_geometry.benchmarks $(NAME)
 
 lab: $(READY)
 	$(BIN)/jupyter lab book

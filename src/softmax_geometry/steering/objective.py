@@ -1,0 +1,103 @@
+"""What steering is asked to change, and what it is charged for."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from scipy import optimize
+from torch import Tensor
+
+from ..arrays import Array
+from .site import Site, differentiable
+
+_GROWTH, _TRIES = 1.5, 24
+
+
+class UnreachableError(ValueError):
+    """No step along a direction was found that makes the change that was asked for."""
+
+
+def kl(log_p: Tensor, log_q: Tensor, without: Sequence[int] = ()) -> float:
+    """KL from one prediction to another, summed over any rows, with some tokens left out."""
+    if without:
+        kept = torch.ones(log_p.shape[-1], dtype=torch.bool, device=log_p.device)
+        kept[list(without)] = False
+        log_p, log_q = log_p[..., kept].log_softmax(-1), log_q[..., kept].log_softmax(-1)
+    return max(0.0, float((log_p.exp() * (log_p - log_q)).sum()))
+
+
+class Objective:
+    """φ: the log-odds of one reply over another, averaged over some prompts.
+
+    Parameters
+    ----------
+    sites
+        One :class:`Site` for each prompt, all of one layer.
+    pairs
+        For each prompt, the token to prefer and its rival, as :meth:`Site.reply` gives them.
+    """
+
+    def __init__(self, sites: Sequence[Site], pairs: Sequence[tuple[int, int]]) -> None:
+        if not sites or len(sites) != len(pairs):
+            raise ValueError(f"there are {len(sites)} prompts and {len(pairs)} pairs of replies")
+        if any(first == second for first, second in pairs):
+            raise ValueError("the two replies are the same token, so their log-odds are always 0")
+        self.sites, self.pairs, self.layer = list(sites), list(pairs), sites[0].layer
+        weight = self.layer.head.weight
+        self._contrasts = [weight[a].double() - weight[b].double() for a, b in pairs]
+        self._start = float(self._value(None))
+
+    def _value(self, vector: Any) -> Tensor:
+        terms = zip(self.sites, self._contrasts, strict=True)
+        return torch.stack([site.embeddings(vector)[0].double() @ g for site, g in terms]).mean()
+
+    def change(self, vector: Any) -> float:
+        """How much adding `vector` changes φ, from running the network."""
+        return float(self._value(vector)) - self._start
+
+    def gradient(self, around: Any = None) -> Array:
+        """The gradient of φ in the added vector."""
+        with differentiable():
+            start = np.zeros(self.layer.width) if around is None else np.asarray(around)
+            vector = torch.tensor(start, dtype=torch.float64, requires_grad=True)
+            contrasts = [contrast.clone() for contrast in self._contrasts]
+            terms = zip(self.sites, contrasts, strict=True)
+            total = sum(site.embeddings(vector)[0].double() @ g for site, g in terms)
+            return torch.autograd.grad(total, vector)[0].numpy() / len(self.sites)  # type: ignore[arg-type]
+
+    def match(self, direction: Array, change: float, *, slope: float, start: Any = None) -> Array:
+        """The vector on the line from `start` along `direction` that changes φ by `change`.
+
+        `slope` is the derivative of φ along the direction. The search begins below the step that
+        it suggests and grows, so that it finds the nearest crossing that it can see.
+        """
+        origin = np.zeros_like(direction) if start is None else start
+        needed = change - (0.0 if start is None else self.change(start))
+        if not abs(slope) > 0:
+            raise UnreachableError(
+                "the objective has no gradient at this layer, so no step is defined"
+            )
+        known = {0.0: -1.0}
+
+        def short(scale: float) -> float:
+            if scale not in known:
+                known[scale] = (self.change(origin + scale * direction) - change) / needed
+            return 0.0 if abs(known[scale]) < 1e-4 else known[scale]
+
+        low, high = 0.0, needed / slope / _GROWTH**0.5
+        for _ in range(_TRIES):
+            if short(high) >= 0:
+                return origin + optimize.brentq(short, low, high, xtol=1e-5 * abs(high)) * direction
+            low, high = high, _GROWTH * high
+        best = change + needed * np.nanmax(list(known.values()))
+        raise UnreachableError(
+            f"a change of {change:g} cannot be reached along this direction: the most that was "
+            f"found is {best:.3g}. Ask for less, or steer at a later layer"
+        )
+
+    def costs(self, vector: Array) -> tuple[float, float]:
+        """The mean KL that `vector` causes: in total, and among the tokens outside each pair."""
+        laws = [(site.log_probs(), site.log_probs(vector)) for site in self.sites]
+        rest = [kl(*both, pair) for both, pair in zip(laws, self.pairs, strict=True)]
+        return float(np.mean([kl(*both) for both in laws])), float(np.mean(rest))
