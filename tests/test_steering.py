@@ -156,6 +156,9 @@ def test_a_continuation_sees_the_step_through_attention(each, rng):
         ({"prefer": " e"}, ValueError, "the same token"),
         ({"prefer": [" d", " f"]}, ValueError, "1 prompts, but 2 replies"),
         ({"change": 1e4}, UnreachableError, "10000 cannot be reached"),
+        ({"prefer": " zebra"}, ValueError, "not in the tokenizer's vocabulary"),
+        ({"tokenizer": "gpt2"}, TypeError, "AutoTokenizer"),
+        ({"change": 1e-9}, UnreachableError, "lost in the network's rounding"),
         ({"change": 0}, ValueError, "other than 0"),
         ({"max_iterations": 1}, ValueError, "did not converge: after 1 iterations"),
         ({"damping": 0}, ValueError, "damping must be positive"),
@@ -175,11 +178,39 @@ def test_bad_requests_are_named(gpt2, options, error, message):
 def test_models_outside_the_theory_are_refused(tmp_path, gpt2):
     with pytest.raises(ValueError, match="not a causal language model"):
         steer(gpt2[0].base_model, gpt2[1], PROMPT, **REPLIES)
+    for kind, message in (
+        (hf.OpenAIGPTLMHeadModel, "keeps no cache"),
+        (hf.T5ForConditionalGeneration, "not a causal language model"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            steer(*save(tmp_path / kind.__name__, kind), PROMPT, **REPLIES)
     scaled = save(tmp_path / "scaled", hf.CohereForCausalLM, **DECODER, logit_scale=0.25)
     with pytest.raises(ValueError, match="caps or scales"):
         steer(*scaled, PROMPT, **REPLIES)
 
 
-def test_generate_wants_one_step(gpt2):
-    with pytest.raises(TypeError, match=r"\.natural or \.euclidean"):
-        generate(*gpt2, PROMPT, steer(*gpt2, PROMPT, **REPLIES, change=0.3))
+def test_a_model_in_the_middle_of_other_work_is_steered_as_if_fresh(gpt2):
+    model, tokenizer = gpt2
+    expected = steer(model, tokenizer, PROMPT, **REPLIES, change=0.3).natural
+    text, calls = generate(model, tokenizer, PROMPT, expected, max_length=15), []
+    model.train().enable_input_require_grads()
+    model.saved = 2 * model.lm_head.weight
+    model.transformer.h[1].register_forward_hook(lambda *args: calls.append(1) or args[2] + 1)
+    with torch.autocast("cpu"):
+        found = steer(model, tokenizer, PROMPT, **REPLIES, change=0.3).natural
+    np.testing.assert_allclose(found.vector, expected.vector, atol=1e-6)
+    assert generate(model, tokenizer, PROMPT, found, max_length=15) == text
+    assert not calls
+
+
+def test_bad_requests_to_generate_are_named(gpt2):
+    found = steer(*gpt2, PROMPT, **REPLIES, change=0.3)
+    for options, error, message in (
+        ({"step": found}, TypeError, r"\.natural or \.euclidean"),
+        ({"prompt": [PROMPT]}, TypeError, "must be a string"),
+        ({"scale": np.nan}, ValueError, "must be finite"),
+        ({"prefill_chunk_size": 2}, ValueError, "takes no prefill_chunk_size"),
+        ({}, ValueError, "3 tokens and 20 are to follow, but the context window is 16"),
+    ):
+        with pytest.raises(error, match=message):
+            generate(*gpt2, **{"prompt": PROMPT, "step": found.natural} | options)

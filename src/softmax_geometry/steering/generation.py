@@ -1,5 +1,6 @@
 """Write text with a step applied."""
 
+import math
 from typing import Any
 
 import torch
@@ -7,6 +8,15 @@ from torch import Tensor
 
 from ..released.layers import as_layer, editing
 from .steps import Step
+from .twin import prompt_tokens, twin
+
+# These feed the network its tokens in other pieces, or ask for more than one text.
+_UNSUPPORTED = (
+    "prefill_chunk_size",
+    "assistant_model",
+    "prompt_lookup_num_tokens",
+    "num_return_sequences",
+)
 
 
 def generate(
@@ -24,7 +34,7 @@ def generate(
     Parameters
     ----------
     model, tokenizer
-        Those that the step was found for. The hook is removed afterwards, even on an error.
+        Those that the step was found for. The model is run as :class:`Layer` describes.
     prompt
         The step's own prompt, or another.
     step
@@ -40,14 +50,20 @@ def generate(
         raise TypeError(
             f"step must be a Step, but is a {type(step).__name__}: pass .natural or .euclidean"
         )
-    if len(step.vector) != model.config.hidden_size:
+    module = twin(model, tokenizer)
+    if len(step.vector) != module.config.hidden_size:
         raise ValueError(
-            f"the step has width {len(step.vector)} and the model {model.config.hidden_size}: "
+            f"the step has width {len(step.vector)} and the model {module.config.hidden_size}: "
             "a step belongs to the model that it was found for"
         )
-    ids = tokenizer(prompt, return_tensors="pt")["input_ids"].to(model.device)
-    if not prompt or not (length := ids.shape[1]):
-        raise ValueError("the prompt is empty, so it has no last token to steer at")
+    if not math.isfinite(scale):
+        raise ValueError(f"scale must be finite, but is {scale}")
+    if refused := [name for name in _UNSUPPORTED if name in options]:
+        raise ValueError(f"generate writes one text a token at a time, and takes no {refused[0]}")
+    defaults = {"do_sample": False, "pad_token_id": tokenizer.eos_token_id}
+    options = defaults | ({} if "max_length" in options else {"max_new_tokens": 20}) | options
+    tokens = prompt_tokens(module, tokenizer, prompt, options.get("max_new_tokens") or 0)
+    ids, length = torch.tensor([tokens], device=module.device), len(tokens)
     vector, passes = torch.tensor(scale * step.vector), 0
 
     def add(stream: Tensor) -> Tensor:
@@ -59,7 +75,6 @@ def generate(
             stream += vector.to(stream)
         return stream
 
-    defaults = {"max_new_tokens": 20, "do_sample": False, "pad_token_id": tokenizer.eos_token_id}
-    with editing(model, as_layer(model, step.layer), add):
-        written = model.generate(ids, attention_mask=torch.ones_like(ids), **defaults | options)
+    with editing(module, as_layer(module, step.layer), add):
+        written = module.generate(ids, attention_mask=torch.ones_like(ids), **options)
     return tokenizer.decode(getattr(written, "sequences", written)[0, length:])

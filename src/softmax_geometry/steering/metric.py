@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from ..arrays import Array, as_floats, row_blocks
-from .site import Site, differentiable
+from .site import Site
 from .solver import require_settings, solve_by_products, solve_dense
+from .twin import differentiable
 
 _JACOBIAN_ROWS = 256
 
@@ -55,6 +56,7 @@ class _Pullback:
     def product(self, vector: Array) -> Tensor:
         return self.pull((self.p * self.logit_change(vector)) @ self.weight)
 
+    @differentiable()
     def matrix(self) -> Tensor:
         width, mean, roots = self.weight.shape[1], self.p @ self.weight, self.p.sqrt()[:, None]
         fisher = self.weight.new_zeros(width, width, dtype=torch.float64)
@@ -101,11 +103,13 @@ class Metric:
     def _mean(self, terms: Sequence[Tensor]) -> Array:
         return (sum(term.double() for term in terms) / len(terms)).cpu().numpy()  # type: ignore[union-attr]
 
+    @differentiable()
     def product(self, vector: Any) -> Array:
         """The metric times a vector, without forming any matrix."""
         vector = self._as_vector(vector, "vector")
         return self._mean([part.product(vector) for part in self._parts])
 
+    @differentiable()
     def cost(self, vector: Any) -> float:
         r""":math:`\frac12 \delta^\top \mathcal I_z \delta`: the KL that the metric predicts."""
         vector = self._as_vector(vector, "vector")

@@ -9,7 +9,8 @@ from scipy import optimize
 from torch import Tensor
 
 from ..arrays import Array
-from .site import Site, differentiable
+from .site import Site
+from .twin import differentiable
 
 _GROWTH, _TRIES = 1.5, 24
 
@@ -61,7 +62,7 @@ class Objective:
         with differentiable():
             start = np.zeros(self.layer.width) if around is None else np.asarray(around)
             vector = torch.tensor(start, dtype=torch.float64, requires_grad=True)
-            contrasts = [contrast.clone() for contrast in self._contrasts]
+            contrasts = [g.clone() for g in self._contrasts]  # they may date from inference mode
             terms = zip(self.sites, contrasts, strict=True)
             total = sum(site.embeddings(vector)[0].double() @ g for site, g in terms)
             return torch.autograd.grad(total, vector)[0].numpy() / len(self.sites)  # type: ignore[arg-type]
@@ -88,7 +89,13 @@ class Objective:
         low, high = 0.0, needed / slope / _GROWTH**0.5
         for _ in range(_TRIES):
             if short(high) >= 0:
-                return origin + optimize.brentq(short, low, high, xtol=1e-5 * abs(high)) * direction
+                scale = optimize.brentq(short, low, high, xtol=1e-5 * abs(high))
+                if abs(short(scale) * needed) > 0.01 * abs(change):
+                    raise UnreachableError(
+                        f"a change of {change:g} cannot be met to 1%: it is lost in the network's "
+                        "rounding. Ask for more, or load the model in float64"
+                    )
+                return origin + scale * direction
             low, high = high, _GROWTH * high
         best = change + needed * np.nanmax(list(known.values()))
         raise UnreachableError(

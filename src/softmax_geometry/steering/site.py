@@ -5,68 +5,42 @@ import inspect
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 import torch
 import transformers
 from torch import Tensor
-from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..released.extract import TOLERANCE
 from ..released.layers import as_layer, blocks, editing
-
-
-@contextmanager
-def differentiable() -> Iterator[None]:
-    """Record gradients whatever the caller's mode, with the attention that has second ones."""
-    with torch.inference_mode(False), torch.enable_grad(), sdpa_kernel(SDPBackend.MATH):
-        yield
-
-
-def _twin(model: Any) -> Any:
-    """A frozen copy in evaluation mode. It shares the weights, unless they are half precision."""
-    shared = {}
-    for tensor in chain(model.parameters(), model.buffers()):
-        plain = tensor.detach()
-        plain = plain.clone() if plain.is_inference() else plain
-        if plain.is_floating_point():
-            plain = plain.to(torch.promote_types(plain.dtype, torch.float32))
-        weight = isinstance(tensor, torch.nn.Parameter)
-        shared[id(tensor)] = torch.nn.Parameter(plain, requires_grad=False) if weight else plain
-    return copy.deepcopy(model, shared).eval()
+from .twin import differentiable, prompt_tokens, twin
 
 
 class Layer:
     """The residual stream after one block of a causal language model.
 
-    The work is done on a twin of the model, so the caller's is never changed. The twin shares
-    float32 and float64 weights. Half-precision ones are copied to float32, since the metric is
-    too ill-conditioned for them.
+    The work is done on a twin of the model, so the caller's is never changed. The twin is in
+    evaluation mode, and has none of the caller's hooks. It shares float32 and float64 weights.
+    Half-precision ones are copied to float32, since the metric is too ill-conditioned for them. So
+    all figures are those of the float32 model, and a small step may drown in half precision.
 
     Parameters
     ----------
     model, tokenizer
         From Hugging Face's ``AutoModelForCausalLM`` and ``AutoTokenizer``.
     layer
-        The block's number, from 0. The default is the one at 45% of the depth.
+        The block's number, from 0. The default is round(0.45 × depth).
     """
 
     def __init__(self, model: Any, tokenizer: Any, layer: int | None = None) -> None:
-        if not isinstance(model, transformers.PreTrainedModel):
-            raise TypeError(
-                f"model must be a loaded Hugging Face model, but is a {type(model).__name__}: "
-                "use AutoModelForCausalLM.from_pretrained"
-            )
-        if model.get_output_embeddings() is None or not model.can_generate():
-            raise ValueError(f"{type(model).__name__} is not a causal language model with a head")
-        self.index, self.tokenizer = as_layer(model, layer), tokenizer
-        with differentiable():
-            self.module = _twin(model)
+        self.module, self.tokenizer = twin(model, tokenizer), tokenizer
+        self.index = as_layer(self.module, layer)
         self.head = self.module.get_output_embeddings()
         self.width: int = self.module.config.hidden_size
         arguments = inspect.signature(self.module.base_model.forward).parameters
         self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
+        if self._cache_argument not in arguments:
+            raise ValueError(f"{type(model).__name__} keeps no cache of keys and values to reuse")
         self._checked = False
 
     @cached_property
@@ -90,17 +64,29 @@ class Layer:
         """This layer at the last token of a prompt."""
         site = Site(self, prompt)
         if not self._checked:
-            own = self.module(torch.tensor([site.tokens], device=self.module.device)).logits[0, -1]
-            error = (
-                (own.double().log_softmax(-1) - site.log_probs(torch.zeros(self.width))).abs().max()
-            )
-            if not error <= TOLERANCE * own.abs().max().clamp(min=1):
-                raise ValueError(
-                    f"the logits of {type(self.module).__name__} are not its head's output (off "
-                    f"by {error:.2g}): a model that caps or scales them cannot be steered here"
-                )
-            self._checked = True
+            self._check(site)
         return site
+
+    def _check(self, site: "Site") -> None:
+        """Raise unless the head, and then the cached route, give the model's own prediction."""
+        ids, name = (
+            torch.tensor([site.tokens], device=self.module.device),
+            type(self.module).__name__,
+        )
+        seen: list[Tensor] = []
+        listen = self.head.register_forward_pre_hook(
+            lambda _, inputs: seen.append(inputs[0][0, -1])
+        )
+        with differentiable(), listen:
+            own = self.module(ids, attention_mask=torch.ones_like(ids)).logits[0, -1].double()
+        for found, fault in (
+            (self.read_out(seen[0]), "caps or scales its logits after the head"),
+            (site.log_probs(torch.zeros(self.width)), "predicts differently on a cached prefix"),
+        ):
+            error = (own.log_softmax(-1) - found).abs().max()
+            if not error <= TOLERANCE * own.abs().max().clamp(min=1):
+                raise ValueError(f"{name} {fault} (off by {error:.2g}), so it cannot be steered")
+        self._checked = True
 
 
 class Site:
@@ -110,21 +96,11 @@ class Site:
     """
 
     def __init__(self, layer: Layer, prompt: str) -> None:
-        if not isinstance(prompt, str):
-            raise TypeError(f"a prompt must be a string, but is a {type(prompt).__name__}")
         self.layer, self.prompt = layer, prompt
-        self.tokens: list[int] = layer.tokenizer(prompt, verbose=False)["input_ids"]
-        window = getattr(layer.module.config, "max_position_embeddings", None) or len(self.tokens)
-        if not prompt or not self.tokens:
-            raise ValueError("a prompt is empty, so it has no last token to steer at")
-        if len(self.tokens) > window:
-            raise ValueError(
-                f"a prompt has {len(self.tokens)} tokens, but the context window is {window}: "
-                "keep only its end"
-            )
+        self.tokens = prompt_tokens(layer.module, layer.tokenizer, prompt)
         self._cache = transformers.DynamicCache(config=layer.module.config)
         seen: list[Any] = []
-        with differentiable():
+        with differentiable(), torch.no_grad():
             if len(self.tokens) > 1:
                 layer.run(self.tokens[:-1], self._cache)
             block = blocks(layer.module)[layer.index]
@@ -148,6 +124,8 @@ class Site:
             raise ValueError(
                 f"the reply {text!r} is {len(pieces)} tokens, {pieces}, but must be exactly one"
             )
+        if joined[-1] in tokenizer.all_special_ids and tokenizer.decode(joined[-1:]) not in text:
+            raise ValueError(f"the reply {text!r} is not in the tokenizer's vocabulary")
         return joined[-1]
 
     def embeddings(self, vector: Any = None, continuation: Sequence[int] = ()) -> Tensor:

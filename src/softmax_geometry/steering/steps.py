@@ -123,7 +123,8 @@ def steer(
     Parameters
     ----------
     model, tokenizer
-        A Hugging Face causal language model, in any precision, and its tokenizer.
+        A Hugging Face causal language model, and its tokenizer. It is run as :class:`Layer`
+        describes: in at least float32, in evaluation mode, and without any hooks of yours.
     prompt
         One prompt, or several that share the step. Changes and costs are then means.
     prefer, over
@@ -132,7 +133,7 @@ def steer(
     change
         The change of log-odds to reach, in nats. It may be negative.
     layer
-        The block after which to add the vector, from 0. The default is at 45% of the depth.
+        The block after which to add the vector, from 0. The default is round(0.45 × depth).
     reference
         Prompts to protect. The metric is then their mean, in place of the prompt's own.
     damping, method, rtol, max_iterations
