@@ -22,6 +22,7 @@ from .cautions import (
     TooFewSamplesWarning,
     TruncationWarning,
 )
+from .certificate import Alignment, Certificate, align, certify, logit_correlations
 from .dissimilarity import RepDissimilarity, rep_dissimilarity
 from .distances import kl_divergence, logit_distance
 from .equivalence import Equivalence, find_equivalence
@@ -41,6 +42,8 @@ __version__ = version("softmax-geometry")
 
 __all__ = [
     "Agreement",
+    "Alignment",
+    "Certificate",
     "Equivalence",
     "LLVTerms",
     "Parallelism",
@@ -58,9 +61,11 @@ __all__ = [
     "TooFewSamplesWarning",
     "TruncationWarning",
     "agreement_test",
+    "align",
     "anchor_features",
     "bounds",
     "canonical_correlations",
+    "certify",
     "coarse_grain",
     "consensus",
     "effective_complexity",
@@ -74,6 +79,7 @@ __all__ = [
     "llv_sets",
     "llv_terms",
     "load_model",
+    "logit_correlations",
     "logit_distance",
     "mean_cca",
     "minimal_model",

@@ -1,0 +1,184 @@
+"""What the logit distance guarantees about two models' embeddings, at any widths."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import linalg
+
+from .arrays import Array, as_table
+from .cautions import TooFewSamplesWarning, warn
+from .distances import logit_distance
+from .identifiability import Factorisation
+from .model import SoftmaxModel, require_comparable, tables
+from .rank import mean_row, orthonormal, span, triangle
+
+
+@dataclass(frozen=True)
+class Certificate:
+    """Lower bounds from :ref:`spectral-certificate`. A bound that says nothing is 0."""
+
+    rank: int
+    """The number of directions in which the first model's logits vary."""
+    mean: float
+    """A bound on the mean of that many canonical correlations."""
+    weighted: float
+    """A bound on the mean of their squares, weighted by the spectrum."""
+    correlations: Array = field(repr=False)
+    """Shape (rank,). A bound on each of them, decreasing."""
+    spectrum: Array = field(repr=False)
+    """Shape (rank,). The variances of the first model's logits, decreasing."""
+    distance: float
+    """The logit distance, centred over inputs."""
+
+    @staticmethod
+    def from_spectrum(spectrum: Any, distance: float) -> "Certificate":
+        """The bounds from the variances and the distance alone. Zero variances are left out.
+
+        Examples
+        --------
+        >>> Certificate.from_spectrum([3, 1], 1.0)
+        Certificate(rank=2, mean=0.5, weighted=0.75, distance=1.0)
+        """
+        values = as_table(np.reshape(spectrum, (-1, 1)), "spectrum").values[:, 0]
+        if values.min() < 0 or not values.any() or not distance >= 0:
+            raise ValueError(
+                "spectrum and distance must not be negative, nor the spectrum all zero"
+            )
+        rising = np.sort(values[values > 0])
+        tails, budget = np.cumsum(rising), distance**2
+        bought = np.clip((budget - np.append(0, tails[:-1])) / rising, 0, 1)
+        squares = np.maximum(1 - budget / tails[::-1], 0)
+        return Certificate(
+            rank=len(rising),
+            mean=float(1 - bought.mean()),
+            weighted=float(squares[0]),
+            correlations=np.sqrt(squares),
+            spectrum=rising[::-1],
+            distance=float(distance),
+        )
+
+
+def _require_one_support(a: SoftmaxModel, b: SoftmaxModel) -> None:
+    require_comparable(a, b)
+    if not np.array_equal(a.support, b.support):
+        raise ValueError(
+            f"only one of the models masks label {(a.support != b.support).argmax()}, so their "
+            "logit distance is infinite: mask it in both"
+        )
+
+
+def _directions(model: SoftmaxModel, rtol: float | None) -> Factorisation:
+    f, g = tables(model, rtol)
+    factors = triangle(f.values, centre=True), triangle(g.values, centre=True)
+    found = Factorisation(model, rtol, factors)
+    if not len(found.strengths):
+        raise ValueError("a makes the same prediction at every input, so nothing can correlate")
+    return found
+
+
+def certify(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Certificate:
+    r"""Guarantee canonical correlations from the logit distance and one spectrum.
+
+    The correlations :math:`\kappa_i` are between `a`'s centred logits and `b`'s embeddings, and
+    satisfy :math:`\sum_i \mu_i (1 - \kappa_i^2) \le d_c^2` (:ref:`spectral-certificate`). The
+    guarantee is for these inputs. :func:`logit_correlations` measures what it bounds. Compare both
+    with the values for shuffled inputs, which a weak certificate can fall below.
+
+    Parameters
+    ----------
+    a, b
+        Models of any widths, on the same inputs and labels.
+    rtol
+        The relative precision of `a`'s tables; see :func:`numerical_rank`.
+
+    Examples
+    --------
+    >>> g = [[0, 0], [1, 0], [0, 1]]
+    >>> a = SoftmaxModel([[9, 1], [9, -1], [-9, 1], [-9, -1]], g)
+    >>> b = SoftmaxModel([[9], [9], [-9], [-9]], [[0], [1], [0]])
+    >>> round(certify(a, b).weighted, 3)
+    0.988
+    """
+    _require_one_support(a, b)
+    spectrum = _directions(a, rtol).strengths ** 2 / len(a.embeddings)
+    return Certificate.from_spectrum(spectrum, logit_distance(a, b, centre=True))
+
+
+def logit_correlations(a: SoftmaxModel, embeddings: Any, *, rtol: float | None = None) -> Array:
+    """The canonical correlations between a model's centred logits and some embeddings.
+
+    They are what :func:`certify` bounds. There is one for each direction in which the logits
+    vary, decreasing, with zeros if the embeddings have a lower rank.
+
+    Parameters
+    ----------
+    a
+        The model.
+    embeddings
+        Shape (n, any width): another model's, on the same inputs. Shuffle the rows for chance.
+    rtol
+        The relative precision of all the tables; see :func:`numerical_rank`.
+
+    Warns
+    -----
+    TooFewSamplesWarning
+        If the two ranks add to more than n − 1, which forces some correlations to 1.
+    """
+    parts, other = _directions(a, rtol), as_table(embeddings, "embeddings").with_precision(rtol)
+    if len(other.values) != (n := len(a.embeddings)):
+        raise ValueError(f"a has {n} inputs, but embeddings has shape {other.values.shape}")
+    first = orthonormal((a.embeddings - mean_row(a.embeddings)) @ parts.read_f)
+    second = orthonormal(
+        (other.values - mean_row(other.values)) @ span(other, centre=True).whitener
+    )
+    if (forced := first.shape[1] + second.shape[1] - n + 1) > 0:
+        warn(
+            f"on only {n} inputs, at least {forced} correlations are forced to 1; use many more",
+            TooFewSamplesWarning,
+        )
+    found = np.minimum(linalg.svdvals(first.T @ second), 1)
+    return np.pad(found, (0, first.shape[1] - len(found)))
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """What :func:`align` returns. Entry j of each list is for the first j + 1 `directions`."""
+
+    map: Array = field(repr=False)
+    """Shape (m_a, m_b). It carries `b`'s embeddings to `a`'s."""
+    directions: Array = field(repr=False)
+    """Shape (m_a, rank). The right singular vectors of `a`'s centred unembeddings."""
+    errors: Array = field(repr=False)
+    """The root mean square of what the map misses, along those directions."""
+    bounds: Array = field(repr=False)
+    """The logit distance over the last one's singular value. No error is above its bound."""
+
+
+def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Alignment:
+    r"""The map :math:`L = \bar G^+ \tilde{\bar G}` between embeddings, from unembeddings alone.
+
+    No input is used to fit it. See :ref:`alignment-without-general-position`.
+
+    Parameters
+    ----------
+    a, b
+        Models of any widths, on the same inputs and labels.
+    rtol
+        The relative precision of `a`'s unembeddings; see :func:`numerical_rank`.
+
+    Examples
+    --------
+    >>> align(SoftmaxModel([[2]], [[0], [1]]), SoftmaxModel([[1]], [[5], [7]])).map.round(9)
+    array([[2.]])
+    """
+    _require_one_support(a, b)
+    g, other = tables(a, rtol)[1], tables(b)[1].values
+    joint, width = triangle(g.values, other, centre=True), g.values.shape[1]
+    rank = span(g, factor=joint[:, :width]).rank.value
+    left, values, right = linalg.svd(joint[:, :width], full_matrices=False)
+    directions, values = right[:rank].T, values[:rank]
+    carry = (left[:, :rank] / values).T @ joint[:, width:]
+    missed = a.embeddings @ directions - b.embeddings @ carry.T
+    errors = np.sqrt(np.cumsum(np.mean(missed**2, axis=0)))
+    return Alignment(directions @ carry, directions, errors, logit_distance(a, b) / values)
