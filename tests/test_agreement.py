@@ -63,9 +63,15 @@ def test_the_null_tells_related_from_unrelated(rng):
     assert 0.35 < np.mean(chance) < 0.65
 
 
-def test_three_inputs_are_enough(rng):
+def test_three_inputs_work_with_a_warning(rng):
     a, _ = geometries(rng, 3, 0)
-    assert sg.agreement_test(a, a, resamples=20, rng=0).interval == pytest.approx((1, 1))
+    with pytest.warns(sg.TooFewSamplesWarning, match="only 3 inputs"):
+        assert sg.agreement_test(a, a, resamples=20, rng=0).interval == pytest.approx((1, 1))
+
+
+def test_resampling_gives_up_on_distances_that_are_nearly_all_tied():
+    with pytest.raises(ValueError, match="nearly all the distances are tied"):
+        sg.resampled_agreements([squareform(row) for row in np.eye(190)], resamples=1, rng=0)
 
 
 @pytest.mark.parametrize(

@@ -90,6 +90,7 @@ def test_anchor_features_over_several_blocks(rng):
 def test_coarse_graining_keeps_tiny_probabilities_and_empty_groups():
     found = sg.coarse_grain([[0, -900, -900, -np.inf]], [0, 2, 2, 1], count=4)
     np.testing.assert_allclose(found, [[0, -np.inf, np.log(2) - 900, -np.inf]])
+    assert sg.coarse_grain([[0, -900]], np.array([0, 255], np.uint8)).shape == (1, 256)
     with pytest.raises(ValueError, match="each of the 2 outcomes"):
         sg.coarse_grain([[0, -900]], [0.0, 1.0])
     with pytest.raises(ValueError, match="count is 1"):

@@ -9,6 +9,7 @@ from scipy import stats
 from scipy.spatial.distance import squareform
 
 from .arrays import Array, as_table
+from .cautions import TooFewSamplesWarning, warn
 
 
 def _entries(matrices: dict[str, Any]) -> tuple[Array, int]:
@@ -96,7 +97,7 @@ def resampled_agreements(
     rng, (first, second) = np.random.default_rng(rng), np.triu_indices(n, 1)
     levels = stats.rankdata(entries, "dense", axis=1).astype(np.intp) - 1
     found: list[Array] = []
-    while len(found) < resamples:
+    for _ in range(20 * resamples + 100):
         # A sample only changes how often each entry counts, so nothing is sorted again.
         copies = rng.multinomial(n, np.full(n, 1 / n))
         weights = copies[first] * copies[second]
@@ -109,7 +110,9 @@ def resampled_agreements(
         covariance = ranks @ ranks.T
         if (spread := np.sqrt(covariance.diagonal())).all():
             found.append(covariance / np.outer(spread, spread))
-    return np.clip(found, -1, 1)
+        if len(found) == resamples:
+            return np.clip(found, -1, 1)
+    raise ValueError("nearly all the distances are tied, so most resamples have no order")
 
 
 @dataclass(frozen=True)
@@ -147,10 +150,17 @@ def agreement_test(
         The numbers of bootstrap samples and of shuffles.
     rng
         A seed or a NumPy generator.
+
+    Warns
+    -----
+    TooFewSamplesWarning
+        With fewer than 10 inputs.
     """
     entries, n = _entries({"distances_a": distances_a, "distances_b": distances_b})
     if permutations < 1:
         raise ValueError(f"permutations must be at least 1, but is {permutations}")
+    if n < 10:
+        warn(f"an interval from only {n} inputs is far too narrow", TooFewSamplesWarning)
     rng = np.random.default_rng(rng)
     samples = resampled_agreements([distances_a, distances_b], resamples=resamples, rng=rng)
     low, high = np.quantile(samples[:, 0, 1], [0.025, 0.975])

@@ -82,7 +82,7 @@ def coarse_grain(log_probs: Any, cells: Any, *, count: int | None = None) -> Arr
         )
     if count is not None and count <= groups.max():
         raise ValueError(f"count is {count}, but cells names group {groups.max()}")
-    result = np.full((len(laws), count or groups.max() + 1), -np.inf)
+    result = np.full((len(laws), count or int(groups.max()) + 1), -np.inf)
     order = np.argsort(groups, kind="stable")
     used, starts = np.unique(groups[order], return_index=True)
     for group, members in zip(used, np.split(order, starts[1:]), strict=True):

@@ -14,7 +14,7 @@ class RankCertificate:
     """What :func:`rank_certificate` returns. Its first three values share one sample."""
 
     kendall: float
-    """Kendall's τ between the two models' affinities."""
+    """Kendall's τ between the two models' affinities. A comparison with a tie counts as zero."""
     certified: float
     """The lower bound on it from the actual changes of the affinities."""
     worst_case: float

@@ -21,7 +21,7 @@ def blocks(module: Any) -> Any:
 
 
 def as_layer(module: Any, layer: int | None) -> int:
-    """Validate the number of a block, from 0. The default is the one at 45% of the depth."""
+    """Validate the number of a block, from 0. The default is round(0.45 × depth)."""
     depth = len(blocks(module))
     if layer is None:
         return round(0.45 * depth)

@@ -14,7 +14,40 @@ from .sweep import Study, run_study
 
 __all__ = ["NAMES", "Study", "get", "load", "recompute", "run_study"]
 
-NAMES = ("width", "images", "synth", "classes", "concepts", "released-pair")
+NAMES = (
+    "width",
+    "images",
+    "synth",
+    "classes",
+    "concepts",
+    "released-pair",
+    "local-kl",
+    "profiled-loss",
+    "languages",
+    "agreement",
+    "gauge",
+    "certificates",
+    "overlap",
+    "probes",
+    "spectrum",
+    "clusters",
+    "acquisition",
+    "evidence-depth",
+    "cost-ratio",
+    "paths",
+    "reusable",
+    "editing",
+    "ablation",
+    "planted",
+    "lora",
+    "certified",
+    "relations",
+    "parallels",
+    "selection",
+    "procedure",
+    "chat",
+    "anchors",
+)
 RESULTS = Path(__file__).with_name("results")
 
 

@@ -1,4 +1,4 @@
-"""Small networks, and the one loop that trains them."""
+"""Small networks, and the loops that train them."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -86,3 +86,13 @@ def fit(
         optimiser.step()
         if decay:
             schedule.step()
+
+
+def descend(loss: Callable[[], Tensor], optimiser: torch.optim.Optimizer, steps: int) -> None:
+    """Minimise a full-batch loss with any optimiser. Decay is by a cosine."""
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    for _ in range(steps):
+        optimiser.zero_grad()
+        loss().backward()
+        optimiser.step()
+        schedule.step()
