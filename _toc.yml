@@ -18,12 +18,42 @@ parts:
       - file: book/closeness/independent-runs
       - file: book/closeness/distillation
       - file: book/closeness/bounds-in-practice
+  - caption: III. The geometry of the outputs
+    chapters:
+      - file: book/geometry/sphere
+      - file: book/geometry/output-fisher
+      - file: book/geometry/read-out
+      - file: book/geometry/gauge
+      - file: book/geometry/convergence
+      - file: book/geometry/rank-stability
+      - file: book/geometry/agreement
+      - file: book/geometry/tokenizers
+      - file: book/geometry/consensus
+      - file: book/geometry/transfer
+  - caption: IV. Learning and steering
+    chapters:
+      - file: book/control/spectrum
+      - file: book/control/learning
+      - file: book/control/natural-step
+      - file: book/control/steering
+      - file: book/control/editing
+      - file: book/control/features
+  - caption: V. Beyond the papers
+    chapters:
+      - file: book/beyond/certificates
+      - file: book/beyond/relations
+      - file: book/beyond/parallelism
+      - file: book/beyond/selection
+      - file: book/beyond/procedure
+      - file: book/beyond/outside-the-battery
+      - file: book/beyond/open-problems
   - caption: Reference
     chapters:
       - file: book/reference/notation
       - file: book/reference/checks
       - file: book/reference/ledger
       - file: book/reference/package
+      - file: book/reference/steering
       - file: book/reference/studies
       - file: book/reference/api
       - file: book/reference/bibliography
