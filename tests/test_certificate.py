@@ -53,7 +53,7 @@ def test_a_model_that_knows_nothing_gets_nothing(rng):
     found = sg.certify(a, constant)
     np.testing.assert_allclose([found.mean, found.weighted, *found.correlations], 0, atol=1e-7)
     assert not sg.logit_correlations(a, constant.embeddings).any()
-    with pytest.raises(ValueError, match="same prediction at every input"):
+    with pytest.raises(ValueError, match="logits vary in no direction"):
         sg.certify(constant, a)
 
 
@@ -78,3 +78,5 @@ def test_bad_input_is_named(pair, rng):
         sg.logit_correlations(pair[0], rng.normal(size=(60, 58)))
     with pytest.raises(ValueError, match="must not be negative"):
         sg.Certificate.from_spectrum([1, -1], 1)
+    with pytest.raises(ValueError, match=r"list of variances, but has shape \(2, 2\)"):
+        sg.Certificate.from_spectrum(np.eye(2), 1)

@@ -40,6 +40,10 @@ class Certificate:
         >>> Certificate.from_spectrum([3, 1], 1.0)
         Certificate(rank=2, mean=0.5, weighted=0.75, distance=1.0)
         """
+        if np.ndim(spectrum) != 1:
+            raise ValueError(
+                f"spectrum must be a list of variances, but has shape {np.shape(spectrum)}"
+            )
         values = as_table(np.reshape(spectrum, (-1, 1)), "spectrum").values[:, 0]
         if values.min() < 0 or not values.any() or not distance >= 0:
             raise ValueError(
@@ -73,7 +77,10 @@ def _directions(model: SoftmaxModel, rtol: float | None) -> Factorisation:
     factors = triangle(f.values, centre=True), triangle(g.values, centre=True)
     found = Factorisation(model, rtol, factors)
     if not len(found.strengths):
-        raise ValueError("a makes the same prediction at every input, so nothing can correlate")
+        raise ValueError(
+            "a's logits vary in no direction, at the precision of its tables, so nothing can "
+            "correlate; if they do vary, pass float64 tables or a smaller rtol"
+        )
     return found
 
 
@@ -109,7 +116,9 @@ def logit_correlations(a: SoftmaxModel, embeddings: Any, *, rtol: float | None =
     """The canonical correlations between a model's centred logits and some embeddings.
 
     They are what :func:`certify` bounds. There is one for each direction in which the logits
-    vary, decreasing, with zeros if the embeddings have a lower rank.
+    vary, decreasing, with zeros if the embeddings have a lower rank. A direction of the
+    embeddings that is below their precision is left out. If their model reads such a direction,
+    the result can fall below the certificate: pass a smaller `rtol`.
 
     Parameters
     ----------
@@ -152,7 +161,7 @@ class Alignment:
     errors: Array = field(repr=False)
     """The root mean square of what the map misses, along those directions."""
     bounds: Array = field(repr=False)
-    """The logit distance over the last one's singular value. No error is above its bound."""
+    """The logit distance over the last one's singular value. It bounds the error, up to rounding."""
 
 
 def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Alignment:
