@@ -10,7 +10,7 @@ ifeq ($(CHOSEN),)
 $(error no chapter is named "$(CHAPTER)"; choose from $(basename $(notdir $(ALL))))
 endif
 # Chapters that download or train are known by these names.
-QUICK := $(shell grep -L -E 'sg\.load_model|studies\.recompute' $(ALL))
+QUICK := $(shell grep -L -E 'sg\.load_model|load_network|studies\.recompute' $(ALL))
 
 .PHONY: book test quick refresh lab lint study benchmark
 
@@ -31,7 +31,7 @@ test: lint book
 endif
 
 quick: lint book
-	$(BIN)/pytest -m "not download and not site and not training"
+	$(BIN)/pytest -m "not download and not site and not training and not install"
 	$(NBVAL) $(QUICK)
 
 lint: $(READY)

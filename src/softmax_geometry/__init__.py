@@ -23,6 +23,7 @@ from .cautions import (
     TruncationWarning,
 )
 from .certificate import Alignment, Certificate, align, certify, logit_correlations
+from .comparison import Comparison, compare
 from .dissimilarity import RepDissimilarity, rep_dissimilarity
 from .distances import kl_divergence, logit_distance
 from .equivalence import Equivalence, find_equivalence
@@ -37,6 +38,7 @@ from .rank import Rank, numerical_rank
 from .released import ReleasedModel, load_model
 from .similarity import canonical_correlations, linear_cka, mean_cca, svd_dissimilarity
 from .stability import RankCertificate, rank_certificate
+from .texts import read_texts
 
 __version__ = version("softmax-geometry")
 
@@ -44,6 +46,7 @@ __all__ = [
     "Agreement",
     "Alignment",
     "Certificate",
+    "Comparison",
     "Equivalence",
     "LLVTerms",
     "Parallelism",
@@ -67,6 +70,7 @@ __all__ = [
     "canonical_correlations",
     "certify",
     "coarse_grain",
+    "compare",
     "consensus",
     "effective_complexity",
     "fg_dissimilarity",
@@ -88,6 +92,7 @@ __all__ = [
     "output_fisher_product",
     "parallelism",
     "rank_certificate",
+    "read_texts",
     "relational_agreement",
     "relational_linearity",
     "rep_dissimilarity",

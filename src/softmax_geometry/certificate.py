@@ -84,6 +84,12 @@ def _directions(model: SoftmaxModel, rtol: float | None) -> Factorisation:
     return found
 
 
+def logit_basis(model: SoftmaxModel, rtol: float | None = None) -> Array:
+    """Orthonormal columns that span a model's logits, centred over inputs and over labels."""
+    read = _directions(model, rtol).read_f
+    return orthonormal((model.embeddings - mean_row(model.embeddings)) @ read)
+
+
 def certify(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Certificate:
     r"""Guarantee canonical correlations from the logit distance and one spectrum.
 
@@ -134,10 +140,9 @@ def logit_correlations(a: SoftmaxModel, embeddings: Any, *, rtol: float | None =
     TooFewSamplesWarning
         If the two ranks add to more than n − 1, which forces some correlations to 1.
     """
-    parts, other = _directions(a, rtol), as_table(embeddings, "embeddings").with_precision(rtol)
+    first, other = logit_basis(a, rtol), as_table(embeddings, "embeddings").with_precision(rtol)
     if len(other.values) != (n := len(a.embeddings)):
         raise ValueError(f"a has {n} inputs, but embeddings has shape {other.values.shape}")
-    first = orthonormal((a.embeddings - mean_row(a.embeddings)) @ parts.read_f)
     second = orthonormal(
         (other.values - mean_row(other.values)) @ span(other, centre=True).whitener
     )
@@ -161,7 +166,7 @@ class Alignment:
     errors: Array = field(repr=False)
     """The root mean square of what the map misses, along those directions."""
     bounds: Array = field(repr=False)
-    """The logit distance over the last one's singular value. It bounds the error, up to rounding."""
+    """The logit distance over the last one's singular value: a bound, up to rounding."""
 
 
 def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Alignment:

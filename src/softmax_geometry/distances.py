@@ -1,10 +1,11 @@
 """How far apart two models' predictions are: KL divergence and logit distance."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .arrays import Array, row_blocks
 from .model import SoftmaxModel, require_comparable, tables
-from .rank import mean_row, triangle
+from .rank import gram, triangle
 
 # Below this share of the terms that were subtracted, a difference has lost too many digits.
 CANCELLED = 1e-6
@@ -31,21 +32,23 @@ def kl_divergence(a: SoftmaxModel, b: SoftmaxModel) -> float:
     require_comparable(a, b)
     if (a.support & ~b.support).any():
         return np.inf
-    shared = slice(None) if a.support.all() else a.support
-    total, n = 0.0, len(a.embeddings)
-    for rows in row_blocks(n, len(a.support)):
-        log_p, log_q = a.log_probs(rows)[:, shared], b.log_probs(rows)
-        outside = np.exp(log_q[:, ~a.support]).sum(axis=1)
-        log_q = log_q[:, shared]
-        p, step = np.exp(log_p), log_q - log_p
-        each = -np.einsum("ij,ij->i", p, step)
-        # Adding Σ(q − p) = 0 makes every term non-negative, so that none cancels another.
-        if (near := each < CANCELLED).any():
-            p, step = p[near], step[near]
-            gain = np.where(step < 1, p * np.expm1(np.minimum(step, 1)), np.exp(log_q[near]) - p)
-            each[near] = np.maximum(gain - p * step, 0).sum(axis=1) + outside[near]
-        total += each.sum()
-    return float(total / n)
+    blocks = row_blocks(n := len(a.embeddings), len(a.support))
+    return sum(summed_kl(a.log_probs(rows), b.log_probs(rows), a.support) for rows in blocks) / n
+
+
+def summed_kl(log_p: Array, log_q: Array, support: NDArray[np.bool_]) -> float:
+    """The sum of some rows' KL divergences. Both tables are finite on `support`, which is p's."""
+    outside = np.exp(log_q[:, ~support]).sum(axis=1)
+    if not support.all():
+        log_p, log_q = log_p[:, support], log_q[:, support]
+    p, step = np.exp(log_p), log_q - log_p
+    each = -np.einsum("ij,ij->i", p, step)
+    # Adding Σ(q − p) = 0 makes every term non-negative, so that none cancels another.
+    if (near := each < CANCELLED).any():
+        p, step = p[near], step[near]
+        gain = np.where(step < 1, p * np.expm1(np.minimum(step, 1)), np.exp(log_q[near]) - p)
+        each[near] = np.maximum(gain - p * step, 0).sum(axis=1) + outside[near]
+    return float(each.sum())
 
 
 def logit_distance(a: SoftmaxModel, b: SoftmaxModel, *, centre: bool = False) -> float:
@@ -75,7 +78,7 @@ def logit_distance(a: SoftmaxModel, b: SoftmaxModel, *, centre: bool = False) ->
     (f_a, g_a), (f_b, g_b) = ((f.values, g.values) for f, g in (tables(a), tables(b)))
     sign = np.repeat([1.0, -1.0], [f_a.shape[1], f_b.shape[1]])
     with np.errstate(over="ignore", invalid="ignore"):
-        inputs, labels = _gram(f_a, f_b, centre), _gram(g_a, g_b, True)
+        inputs, labels = gram(f_a, f_b, centre=centre), gram(g_a, g_b, centre=True)
         square = sign @ (inputs * labels) @ sign
         trusted = square > CANCELLED * np.sqrt(np.diag(inputs) * np.diag(labels)).sum() ** 2
         underflow = min(np.diag(inputs).min(initial=1), np.diag(labels).min(initial=1)) < 1e-280
@@ -83,15 +86,3 @@ def logit_distance(a: SoftmaxModel, b: SoftmaxModel, *, centre: bool = False) ->
         difference = triangle(f_a, f_b, centre=centre) * sign @ triangle(g_a, g_b, centre=True).T
         square = np.linalg.norm(difference) ** 2
     return float(np.sqrt(square / len(f_a)))
-
-
-def _gram(first: Array, second: Array, centre: bool) -> Array:
-    """The inner products of the columns of two tables side by side."""
-    width = first.shape[1] + second.shape[1]
-    shift = np.concatenate([mean_row(first), mean_row(second)]) if centre else 0.0
-    result = np.zeros((width, width))
-    for rows in row_blocks(len(first), width):
-        block = np.hstack([first[rows], second[rows]])
-        block -= shift
-        result += block.T @ block
-    return result

@@ -8,6 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from .arrays import Array, as_floats, row_blocks
 from .distances import CANCELLED
 from .laws import as_laws, as_unchecked_laws, require_total_one
+from .limits import require_memory
 
 _ROWS_AT_ONCE = 256
 
@@ -32,6 +33,11 @@ def fisher_rao_distances(log_probs: Any) -> Array:
     2.00000e-09
     """
     table = as_unchecked_laws(log_probs, "log_probs")
+    require_memory(
+        6 * len(table) ** 2,
+        f"the distances between {len(table):,} inputs",
+        "take a random sample of a few thousand, or use anchor_features",
+    )
     gram = np.zeros((len(table), len(table)))
     with np.errstate(over="ignore", invalid="ignore"):
         for columns in row_blocks(table.shape[1], len(table)):

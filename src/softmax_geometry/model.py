@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
 
-from .arrays import PRECISION, Array, Table, as_floats, as_indices, as_table
+from .arrays import PRECISION, Array, Table, as_floats, as_indices, as_table, row_blocks
+from .limits import require_memory
 
 
 class SoftmaxModel:
@@ -100,12 +100,26 @@ class SoftmaxModel:
 
         No other function forms this table. For a language model, ask for a slice at a time.
         """
+        rows, k = self._rows(inputs), len(self.unembeddings)
+        require_memory(
+            len(rows) * k,
+            f"the table of {len(rows):,} inputs by {k:,} labels",
+            "ask for a part at a time, as in log_probs(slice(0, 1000))",
+        )
         with np.errstate(invalid="ignore"):  # BLAS may flag a masked label's -inf
-            logits = self._rows(inputs) @ self.unembeddings.T
-        if len(logits):
-            logits -= logits.max(axis=1, keepdims=True)
-            logits -= special.logsumexp(logits, axis=1, keepdims=True)
-        return logits
+            return normalise(rows @ self.unembeddings.T)
+
+
+def normalise(logits: Array) -> Array:
+    """Turn rows of logits into log-probabilities in place, keeping the digits of those near 0."""
+    for rows in row_blocks(*logits.shape):
+        block = logits[rows]
+        top = np.arange(len(block)), block.argmax(axis=1)
+        block -= block[top][:, None]
+        others = np.exp(block)
+        others[top] = 0
+        block -= np.log1p(others.sum(axis=1, keepdims=True))
+    return logits
 
 
 def _as_bias(bias: Any, k: int) -> tuple[Array, float]:

@@ -55,6 +55,18 @@ def triangle(*tables: Array, centre: bool = False) -> Array:
     return result
 
 
+def gram(*tables: Array, centre: bool = False) -> Array:
+    """XᵀX for the tables side by side. It is faster than `triangle`, and has half its digits."""
+    width = sum(table.shape[1] for table in tables)
+    shift = np.concatenate([mean_row(table) for table in tables]) if centre else 0.0
+    result = np.zeros((width, width))
+    for rows in row_blocks(len(tables[0]), width):
+        block = np.hstack([table[rows] for table in tables])
+        block -= shift
+        result += block.T @ block
+    return result
+
+
 def span(table: Table, *, centre: bool = False, factor: Array | None = None) -> Span:
     """Factorise a table, keeping the directions that the rule of `numerical_rank` keeps.
 

@@ -7,7 +7,10 @@ from scipy import linalg
 
 from .arrays import Array, Table, as_paired_tables, column_norms
 from .cautions import TooFewSamplesWarning, warn
-from .rank import mean_row, span
+from .rank import gram, mean_row, span
+
+# Up to this condition number of a correlation matrix, its inverse root keeps about 11 digits.
+WELL_CONDITIONED = 1e4
 
 
 def _constant(name: str, table: Table) -> ValueError:
@@ -17,7 +20,7 @@ def _constant(name: str, table: Table) -> ValueError:
     )
 
 
-def _whitened(name: str, table: Table) -> Array:
+def whitened(name: str, table: Table) -> Array:
     """An orthonormal basis for the centred columns."""
     found = span(table, centre=True)
     if found.rank.value == 0:
@@ -25,6 +28,40 @@ def _whitened(name: str, table: Table) -> Array:
     basis = (table.values - mean_row(table.values)) @ found.whitener
     # Whitening an ill-conditioned table leaves the basis a little skew; a second pass ends that.
     return linalg.solve_triangular(np.linalg.cholesky(basis.T @ basis), basis.T, lower=True).T
+
+
+def _from_gram(x: Table, y: Table) -> Array | None:
+    """The product of the two bases in one pass, or None if a table is nearly singular."""
+    (n, split), width = x.values.shape, x.values.shape[1] + y.values.shape[1]
+    if n <= width:
+        return None
+    with np.errstate(over="ignore", invalid="ignore"):
+        joint = gram(x.values, y.values, centre=True)
+    if not np.isfinite(joint).all() or joint.diagonal().min() < 1e-280:
+        return None
+    whiteners = []
+    for table, part in ((x, slice(split)), (y, slice(split, None))):
+        spread = np.sqrt(joint.diagonal()[part])
+        values, vectors = np.linalg.eigh(joint[part, part] / np.outer(spread, spread))
+        if values[0] * WELL_CONDITIONED < values[-1]:
+            return None
+        # The rank rule scales by the norms before centring. It must keep every direction.
+        share = spread / np.hypot(spread, np.sqrt(n) * table.values.mean(axis=0))
+        if np.sqrt(values[0]) * share.min() <= 2 * table.precision * np.sqrt(len(values)):
+            return None
+        whiteners.append(vectors / np.sqrt(values) / spread[:, None])
+    return whiteners[0].T @ joint[:split, split:] @ whiteners[1]
+
+
+def correlations_of(product: Array, n: int) -> Array:
+    """The canonical correlations, from the product of two orthonormal bases of n rows."""
+    if (forced := sum(product.shape) - n + 1) > 0:
+        warn(
+            f"the two tables have ranks {len(product)} and {product.shape[1]} on only {n} rows, so "
+            f"at least {forced} canonical correlations are forced to 1; use many more rows",
+            TooFewSamplesWarning,
+        )
+    return np.minimum(linalg.svdvals(product), 1.0)
 
 
 def canonical_correlations(x: Any, y: Any, *, rtol: float | None = None) -> Array:
@@ -54,16 +91,10 @@ def canonical_correlations(x: Any, y: Any, *, rtol: float | None = None) -> Arra
     >>> canonical_correlations(x, y).round(9)
     array([1., 0.])
     """
-    first, second = as_paired_tables(x, y)
-    qx, qy = _whitened("x", first.with_precision(rtol)), _whitened("y", second.with_precision(rtol))
-    n, ranks = len(qx), (qx.shape[1], qy.shape[1])
-    if sum(ranks) > n - 1:
-        warn(
-            f"x and y have ranks {ranks[0]} and {ranks[1]} on only {n} rows, so at least "
-            f"{sum(ranks) - n + 1} canonical correlations are forced to 1; use many more rows",
-            TooFewSamplesWarning,
-        )
-    return np.minimum(linalg.svdvals(qx.T @ qy), 1.0)
+    first, second = (table.with_precision(rtol) for table in as_paired_tables(x, y))
+    if (product := _from_gram(first, second)) is None:
+        product = whitened("x", first).T @ whitened("y", second)
+    return correlations_of(product, len(first.values))
 
 
 def mean_cca(x: Any, y: Any, *, rtol: float | None = None) -> float:

@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, row_blocks
+from ..extras import require_extra
 from ..model import SoftmaxModel
+from ..texts import as_texts
 from . import tokens
 
 
@@ -75,15 +77,18 @@ def load_model(
     >>> load_model("distilgpt2", ["Rome is the capital of", "One, two,"])  # doctest: +SKIP
     <ReleasedModel: 2 inputs, 50257 labels, width 768>
     """
-    texts = _as_texts(texts)
-    try:
-        from . import extract, hub
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"load_model needs {error.name}: install softmax-geometry with its 'models' extra"
-        ) from error
+    texts = as_texts(texts)
+    require_extra("models", "load_model", "torch", "transformers", "tqdm")
+    from .hub import load_network
 
-    network = hub.load_network(name_or_folder, revision=revision, device=device, progress=progress)
+    options: dict[str, Any] = {"revision": revision, "device": device, "progress": progress}
+    return from_network(load_network(name_or_folder, **options), texts, progress=progress)
+
+
+def from_network(network: Any, texts: list[str], *, progress: bool = False) -> ReleasedModel:
+    """The work of `load_model`, for a network that is already loaded."""
+    from . import extract
+
     embeddings, weight, bias = extract.softmax_form(network, texts, progress=progress)
     labels, source = network.labels, (network.name, network.revision)
     tokenizer = network.tokenizer if network.causal else None
@@ -100,17 +105,3 @@ def load_model(
     model.name, model.revision = source
     model.dropped_mass, model._tokenizer = dropped, tokenizer
     return model
-
-
-def _as_texts(texts: Iterable[str]) -> list[str]:
-    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
-        raise TypeError(f"texts must be a list of strings, but is one {type(texts).__name__}")
-    found = list(texts)
-    if not found:
-        raise ValueError("texts is empty: give at least one string")
-    for position, text in enumerate(found):
-        if not isinstance(text, str):
-            raise TypeError(f"texts[{position}] must be a string, but is a {type(text).__name__}")
-        if not text:
-            raise ValueError(f"texts[{position}] is empty, so it has no last token")
-    return found

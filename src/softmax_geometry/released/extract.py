@@ -17,6 +17,10 @@ BATCH_TOKENS = 1024
 TOLERANCE = 1e-4  # of the largest logit; float32 arithmetic accounts for about 1e-6
 
 
+class CappedLogitsError(ValueError):
+    """The logits are a non-linear function of the head's output."""
+
+
 @torch.no_grad()
 def softmax_form(
     network: Network, texts: list[str], *, progress: bool = False
@@ -31,17 +35,44 @@ def softmax_form(
     bias = None if bias is None else scale * bias.detach().cpu()
 
     embeddings = _head_inputs(network, head, tokens, progress)
-    for row in sorted({0, shortest, len(tokens) - 1}):
+    _verify(network, tokens, lambda row: torch.nn.functional.linear(embeddings[row], weight, bias))
+    return embeddings, weight, bias
+
+
+@torch.no_grad()
+def logits_on_demand(
+    network: Network, texts: list[str], *, progress: bool = False
+) -> Callable[[Any], Tensor]:
+    """For a network that caps its logits: a function from some rows of `texts` to their logits.
+
+    Only the head's inputs are kept. They are fed to it again, inside a run on one short text.
+    """
+    tokens = _tokenise(network, texts)
+    short = min(tokens, key=len)
+    head = _find_head(network, short)
+    inputs, ids = _head_inputs(network, head, tokens, progress), torch.tensor([short])
+
+    @torch.no_grad()
+    def logits(rows: Any) -> Tensor:
+        fed = inputs[rows][None].to(network.module.device)
+        with head.register_forward_pre_hook(lambda *_: (fed,)):
+            return network.module(input_ids=ids.to(fed.device), use_cache=False).logits[0].cpu()
+
+    _verify(network, tokens, lambda row: logits([row])[0])
+    return logits
+
+
+def _verify(network: Network, tokens: list[Tokens], rebuild: Callable[[int], Tensor]) -> None:
+    """Raise unless `rebuild` gives the network's own predictions, on three of the texts."""
+    for row in sorted({0, tokens.index(min(tokens, key=len)), len(tokens) - 1}):
         own = _logits(network, [tokens[row]])[0].cpu()
-        rebuilt = torch.nn.functional.linear(embeddings[row], weight, bias)
-        error = (rebuilt.log_softmax(-1) - own.log_softmax(-1)).abs().max()
+        error = (rebuild(row).log_softmax(-1) - own.log_softmax(-1)).abs().max()
         if not error <= TOLERANCE * own.abs().max().clamp(min=1):
             raise ValueError(
                 f"{network.name} is not a softmax model of its head's input: for texts[{row}] the "
                 f"rebuilt log-probabilities are off by {error:.2g}. It may alter its logits after "
                 "the head, attend to later tokens, or pool them in an unusual way"
             )
-    return embeddings, weight, bias
 
 
 def _tokenise(network: Network, texts: list[str]) -> list[Tokens]:
@@ -109,7 +140,7 @@ def _logit_scale(network: Network, head: Any, tokens: Tokens) -> float:
     raw = head(probe)
     scale = float(logits.double() @ raw.double() / raw.double().square().sum().clamp(min=1e-300))
     if (logits - scale * raw).abs().max() > TOLERANCE * logits.abs().max():
-        raise ValueError(
+        raise CappedLogitsError(
             f"{network.name} passes its logits through a non-linear function, such as a soft cap, "
             "so they are not f(x)ᵀg(y) and the model is outside the theorems"
         )

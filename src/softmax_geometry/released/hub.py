@@ -11,6 +11,7 @@ import torch
 import transformers
 from huggingface_hub import errors, hf_hub_download
 from huggingface_hub.utils import logging as hub_logging
+from safetensors import SafetensorError
 from transformers.models.auto import modeling_auto
 
 from ..cautions import RevisionWarning, warn
@@ -51,24 +52,15 @@ def load_network(
     progress: bool = False,
 ) -> Network:
     """Load a causal language model or a single-label text classifier."""
-    name = os.fspath(name_or_folder)
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"device {device!r} is not available: {_first_line(error)}") from error
+    name, revision = locate(name_or_folder, revision)
     with quiet(progress):
-        if Path(name).expanduser().is_dir():
-            name, revision = str(Path(name).expanduser()), None
-            if not (Path(name) / "config.json").is_file():
-                raise ValueError(f"{name} has no config.json: save the model with save_pretrained")
-        elif isinstance(name_or_folder, os.PathLike) or name.startswith((".", "/", "~")):
-            raise ValueError(f"{name} is not a folder")
-        else:
-            name = FULL_NAME.get(name, name)
-            revision = reachable_revision(name, revision)
         try:
             module, tokenizer, causal = _read(name, revision)
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, RuntimeError, SafetensorError) as error:
             raise ValueError(f"cannot load {name}: {_first_line(error)}") from error
 
     if causal:
@@ -77,6 +69,22 @@ def load_network(
     else:
         labels = [module.config.id2label[y] for y in range(module.config.num_labels)]
     return Network(module.to(device).eval(), tokenizer, causal, labels, name, revision)
+
+
+def locate(
+    name_or_folder: str | os.PathLike[str], revision: str | None = None
+) -> tuple[str, str | None]:
+    """The folder or full hub name to load from, and its revision. No weights are read."""
+    name = os.fspath(name_or_folder)
+    if name and (folder := Path(name).expanduser()).is_dir():
+        if not (folder / "config.json").is_file():
+            raise ValueError(f"{folder} has no config.json: save the model with save_pretrained")
+        return str(folder), None
+    if isinstance(name_or_folder, os.PathLike) or name.startswith((".", "/", "~")):
+        raise ValueError(f"{name} is not a folder")
+    name = FULL_NAME.get(name, name)
+    with quiet(progress=False):
+        return name, reachable_revision(name, revision)
 
 
 def reachable_revision(name: str, revision: str | None) -> str | None:

@@ -1,0 +1,122 @@
+"""The ``softmax-geometry`` command."""
+
+import argparse
+import json
+import os
+import sys
+import warnings
+from pathlib import Path
+from typing import NoReturn
+
+from . import __version__
+from .book.export import build, copy_out
+from .cautions import SoftmaxGeometryWarning
+from .comparison import CONTEXTS, compare
+from .comparison.wording import printable
+from .extras import require_extra
+from .files import write_whole
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {printable(message)} (see {self.prog} --help)\n")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(
+        prog="softmax-geometry",
+        description="What a softmax model's predictions fix about its representations.",
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    about = "measure what two models share, and which bounds say anything about them"
+    add = (command := commands.add_parser("compare", help=about, description=about)).add_argument
+    add("a", metavar="A", help="the reference: a hub name, a model's folder, or an .npz file")
+    add("b", metavar="B", help="the other model")
+    add("--texts", type=Path, metavar="FILE", help="inputs, one on each line")
+    add("--contexts", type=int, metavar="N", help=f"or N from the book's text (default {CONTEXTS})")
+    add("--json", type=Path, metavar="FILE", help="write the report as JSON")
+    add("--html", type=Path, metavar="FILE", help="write it as one page, with plots")
+    add("--device", default="cpu", help="where the networks run, such as cuda (default cpu)")
+    add("--seed", type=int, default=0, metavar="N", help="for the nulls (default 0)")
+    add("--quiet", action="store_true", help="show no progress")
+    command.set_defaults(run=_compare)
+
+    about = "copy the book's chapters into a new folder, and build the site there"
+    add = (command := commands.add_parser("book", help=about, description=about)).add_argument
+    add("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    add("--no-build", action="store_true", help="only copy")
+    command.set_defaults(run=_book)
+    return parser
+
+
+def _outputs(options: argparse.Namespace) -> dict[str, Path]:
+    """The files to write. They are checked first, so that no long run ends with nowhere to go."""
+    taken = [Path(name).expanduser() for name in (options.a, options.b, options.texts) if name]
+    found = {}
+    for form in ("json", "html"):
+        if (given := getattr(options, form)) is None:
+            continue
+        path = given.expanduser().resolve()
+        if path.exists() and not path.is_file():
+            raise ValueError(f"--{form} must name a file, but {given} is a folder or a device")
+        if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
+            raise ValueError(f"cannot write {given}: its folder is missing or read-only")
+        if any(path == other.resolve() for other in taken):
+            raise ValueError(f"--{form} would overwrite {given}, which this command also uses")
+        found[form] = path
+        taken.append(path)
+    return found
+
+
+def _compare(options: argparse.Namespace) -> None:
+    outputs = _outputs(options)
+    if options.seed < 0:
+        raise ValueError(f"--seed must not be negative, but is {options.seed}")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SoftmaxGeometryWarning)  # they are the report's notes
+        report = compare(
+            options.a,
+            options.b,
+            texts=options.texts,
+            contexts=options.contexts,
+            device=options.device,
+            progress=not options.quiet,
+            rng=options.seed,
+        )
+    try:
+        for form, path in outputs.items():
+            data = json.dumps(report.to_dict(), allow_nan=False, indent=1) + "\n"
+            write_whole(path, data if form == "json" else report.to_html())
+    finally:  # if a file cannot be written, the result is still shown
+        encoding = sys.stdout.encoding or "utf-8"
+        print(str(report).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _book(options: argparse.Namespace) -> None:
+    folder = options.folder.expanduser()
+    if not options.no_build:
+        require_extra("book", "building the site")
+    copy_out(folder)
+    print(f"The chapters are in {folder / 'book'}", flush=True)
+    if not options.no_build:
+        print(f"Open {build(folder)} in a browser")
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run one command. A failure is one line on standard error, and a non-zero status."""
+    options = _parser().parse_args(arguments)
+    try:
+        options.run(options)
+    except BrokenPipeError:  # the reader has gone, as after `| head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (ValueError, OSError, ImportError, MemoryError, RuntimeError) as error:
+        text = " ".join(str(error).split()) or "there is not enough memory: use fewer inputs"
+        print(f"error: {printable(text)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("error: interrupted", file=sys.stderr)
+        return 130
+    return 0

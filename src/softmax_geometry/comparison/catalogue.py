@@ -1,0 +1,124 @@
+"""What each line of a report is called, what it means, and which claim of the book it rests on."""
+
+from typing import NamedTuple
+
+
+class Item(NamedTuple):
+    """The fixed words of one line."""
+
+    title: str
+    claim: str
+    meaning: str
+
+
+MEASURES = {
+    "effective_complexity_a": Item(
+        "Effective complexity of A",
+        "marconato-lemma-2",
+        "How many directions of A's embedding its predictions see, on these inputs.",
+    ),
+    "effective_complexity_b": Item(
+        "Effective complexity of B",
+        "marconato-lemma-2",
+        "The same for B. Equivalent models have equal values.",
+    ),
+    "equivalent": Item(
+        "Equivalent",
+        "marconato-theorem-5",
+        "Whether the predictions are equal up to rounding. If so, the parts of the embeddings "
+        "that they see are linear images of each other.",
+    ),
+    "kl": Item(
+        "KL from A to B",
+        "nielsen25-theorem-3-1",
+        "In nats, averaged over inputs. A small value guarantees nothing about the embeddings.",
+    ),
+    "logit_distance": Item(
+        "Logit distance",
+        "nielsen26-logit-distance",
+        "The root mean square distance between centred logits. It sums over labels, so it grows "
+        "with their number.",
+    ),
+    "mean_cca": Item(
+        "Mean canonical correlation",
+        "canonical-correlations",
+        "How well linear maps align the two embeddings. The null is the mean and range for "
+        "shuffled inputs. The held-out value uses maps that were fitted on other inputs.",
+    ),
+    "cka": Item(
+        "Linear CKA",
+        "picozzi-proposition-1",
+        "Whether the embeddings have the same inner products. It depends on their coordinates, "
+        "so it can be low for equivalent models. The debiased value is near 0 by chance.",
+    ),
+    "fisher_rao_agreement": Item(
+        "Fisher-Rao agreement",
+        "relational-agreement",
+        "Whether the same pairs of inputs get near and far predictions. It needs no common "
+        "labels. The interval is 95%, if the sampled inputs are independent.",
+    ),
+}
+
+BOUNDS = {
+    "kl_from_distance": Item(
+        "KL, from the logit distance",
+        "sharp-kl-bounds",
+        "Close logits force a small KL. The baseline is the KL to the uniform law.",
+    ),
+    "distance_from_kl": Item(
+        "Logit distance, from KL",
+        "sharp-kl-bounds",
+        "A small KL forces close logits only if no label is very unlikely. The baseline is the "
+        "distance to the uniform law.",
+    ),
+    "distance_from_l1": Item(
+        "Logit distance, from L1",
+        "sharp-l1-bound",
+        "A small L1 loss on logits forces a small logit distance. The baseline is the distance to "
+        "the uniform law.",
+    ),
+    "cca_from_distance": Item(
+        "Mean correlation, Theorem 3.4",
+        "nielsen26-theorem-3-4",
+        "The published guarantee for the embeddings, which is set by A's weakest direction. The "
+        "baseline is for shuffled inputs.",
+    ),
+    "certified_weighted": Item(
+        "Weighted squared correlation",
+        "spectral-certificate",
+        "How much of the strong directions of A's logits must be in B's embedding. The baseline "
+        "is for shuffled inputs.",
+    ),
+    "certified_mean": Item(
+        "Mean correlation, certificate",
+        "spectral-certificate",
+        "The same, with weak and strong directions counted alike. The baseline is for shuffled "
+        "inputs.",
+    ),
+    "alignment": Item(
+        "Alignment error",
+        "alignment-without-general-position",
+        "What the map given by the unembeddings misses of A's embedding, along all the directions "
+        "that its labels see. The baseline is the size of that embedding.",
+    ),
+    "rep_from_distance": Item(
+        "d_rep, Theorem 3.9",
+        "nielsen26-theorem-3-9",
+        "The same error, for the maps given by every smallest set of labels. The baseline is the "
+        "size of A's embedding.",
+    ),
+    "fg_from_llv": Item(
+        "d_fg, Theorem 4.7",
+        "quadratic-llv-bound",
+        "The dissimilarity of the two models' tables, from the variance of their log-likelihood "
+        "ratios. It is never above 1.",
+    ),
+    "kendall": Item(
+        "Kendall's agreement, worst case",
+        "picozzi-theorem-7",
+        "How far the models must agree on the order of Fisher-Rao distances, given only how far "
+        "apart their predictions are. Chance is 0.",
+    ),
+}
+
+ITEMS = MEASURES | BOUNDS

@@ -1,0 +1,102 @@
+"""The result of `compare`, and its plain forms: a dictionary and a table of text."""
+
+import math
+import textwrap
+from dataclasses import asdict, dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Array
+from ..bounds import Bound
+from .catalogue import BOUNDS, ITEMS, MEASURES
+from .page import fragment, page
+from .wording import bound_rows, measure_rows, model_line, printable, reasons
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What :func:`compare` returns. Each line of the report is in `measures`, `bounds` or
+    `left_out`, under a key that :ref:`the-report` lists."""
+
+    models: dict[str, dict[str, Any]]
+    """For ``"a"`` and ``"b"``: the name, revision, number of labels, width and dropped mass."""
+    inputs: int
+    """How many inputs both models were given."""
+    measures: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """Each has a ``"value"``, and some have more, such as a null or an interval."""
+    bounds: dict[str, Bound] = field(default_factory=dict)
+    """Each theorem's bound, beside the measured value and a baseline."""
+    left_out: dict[str, str] = field(default_factory=dict)
+    """The reason for each line that does not apply."""
+    curves: dict[str, dict[str, Array]] = field(default_factory=dict)
+    """The numbers behind the plots."""
+    notes: list[str] = field(default_factory=list)
+    """Warnings, and anything else that affects how the numbers should be read."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """The report as strict JSON data. An infinity is the string ``"inf"`` or ``"-inf"``."""
+        measures = {
+            k: MEASURES[k]._asdict() | self.measures[k] for k in MEASURES if k in self.measures
+        }
+        bounds = {
+            key: item._asdict() | asdict(bound) | {"informative": bound.informative}
+            for key, item in BOUNDS.items()
+            if (bound := self.bounds.get(key))
+        }
+        return _strict(
+            {
+                "format": FORMAT,
+                "softmax_geometry": version("softmax-geometry"),
+                "models": self.models,
+                "inputs": self.inputs,
+                "measures": measures,
+                "bounds": bounds,
+                "left_out": {key: self.left_out[key] for key in ITEMS if key in self.left_out},
+                "notes": self.notes,
+                "curves": self.curves,
+            }
+        )
+
+    def to_html(self) -> str:
+        """One page with its plots, which needs no script and no other file."""
+        return page(self.to_dict())
+
+    def _repr_html_(self) -> str:
+        return fragment(self.to_dict())
+
+    def __repr__(self) -> str:
+        names = " and ".join(repr(model["name"]) for model in self.models.values())
+        return f"<Comparison of {names} on {self.inputs} inputs>"
+
+    def __str__(self) -> str:
+        data = self.to_dict()
+        lines = [model_line(*entry) for entry in data["models"].items()]
+        lines += [f"{self.inputs:,} inputs", ""]
+        lines += _columns([[item["title"], *cells] for item, cells in measure_rows(data)])
+        if rows := bound_rows(data):
+            header = ["Bound", "", "measured", "baseline", "", "claim"]
+            lines += ["", *_columns([header, *([b["title"], *c, b["claim"]] for b, c in rows)])]
+        remarks = [f"Left out: {what}. {why}" for what, why in reasons(data)]
+        remarks += [f"Note: {printable(note)}" for note in self.notes]
+        if remarks:
+            lines += ["", *(textwrap.fill(text, 100, subsequent_indent="  ") for text in remarks)]
+        return "\n".join(lines)
+
+
+def _columns(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _strict(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: _strict(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return [_strict(entry) for entry in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
