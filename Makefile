@@ -45,9 +45,15 @@ refresh: $(READY)
 study: $(READY)
 	$(BIN)/python -m softmax_geometry.studies $(NAME) $(ARGS)
 
-benchmark: $(READY)
-	$(BIN)/python -m pip install --quiet -r requirements.txt -e ".[benchmarks]"
-	$(BIN)/python -m softmax_geometry.benchmarks $(NAME)
+benchmark: $(READY) .venv/peers
+	PYTHONPATH=.venv/peers $(BIN)/python -m softmax_geometry.benchmarks $(NAME)
+
+# The peers go in a folder of their own. One of them asks for torchvision, which it does not need
+# here, and which would break a CPU build of torch.
+.venv/peers: | $(READY)
+	$(BIN)/python -m pip install --quiet --no-deps --target $@ cca-zoo==4.0.1 tensorly==0.10.0 \
+		curvlinops-for-pytorch==3.0.1 backpack-for-pytorch==1.7.1 einconv==0.1.0 einops==0.8.2 \
+		linear_operator==0.6.1 opt_einsum==3.4.0 unfoldNd==0.2.3
 
 lab: $(READY)
 	$(BIN)/jupyter lab book

@@ -105,3 +105,20 @@ def test_debiased_cka_refuses_what_it_cannot_estimate():
         sg.linear_cka(np.eye(3), np.eye(3), debiased=True)
     with pytest.raises(ValueError, match="undefined: x"):
         sg.linear_cka(np.eye(5), np.eye(5), debiased=True)
+
+
+@pytest.mark.parametrize("condition", [1, 90, 110, 1e4, 1e7])
+@pytest.mark.parametrize("offset", [0, 1e4])
+def test_the_quick_route_gives_way_before_it_loses_digits(rng, condition, offset):
+    x, noise = rng.normal(size=(2, 2000, 6))
+    expected = np.cos(subspace_angles(x - x.mean(0), x + noise - (x + noise).mean(0)))
+    left, _, right = np.linalg.svd(rng.normal(size=(6, 6)))
+    skewed = x @ (left * np.geomspace(condition, 1, 6) @ right) + offset
+    found = sg.canonical_correlations(skewed, x + noise)
+    np.testing.assert_allclose(found, np.sort(expected)[::-1], atol=1e-10)
+
+
+def test_the_quick_route_obeys_the_rank_rule(rng):
+    x = rng.normal(size=(500, 3))
+    faint = (x * [1, 1, 1e-7] + 1).astype(np.float32)  # the last column is only rounding
+    assert len(sg.canonical_correlations(faint, x)) == 2

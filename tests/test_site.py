@@ -12,6 +12,8 @@ import yaml
 from playwright.sync_api import sync_playwright
 from sphinx.util.inventory import InventoryFile
 
+from softmax_geometry.comparison.catalogue import ITEMS
+
 pytestmark = pytest.mark.site
 
 ROOT = Path(__file__).parents[1]
@@ -122,3 +124,10 @@ def test_every_statement_has_a_permalink_and_an_inventory_entry(site):
         assert html.count(f'id="{anchor}"') == 1
         assert f'href="#{anchor}">#{anchor}</a>' in html
         assert labels[anchor][2] == claim["url"]
+
+
+def test_every_line_of_a_report_cites_a_claim_and_is_documented(site):
+    claims = {c["id"] for c in json.loads((site / "claims.json").read_text("utf-8"))["claims"]}
+    assert {item.claim for item in ITEMS.values()} <= claims
+    manual = (ROOT / "book/reference/report.md").read_text("utf-8")
+    assert [key for key in ITEMS if f"`{key}`" not in manual] == []

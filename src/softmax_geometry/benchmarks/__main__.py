@@ -4,7 +4,7 @@ import argparse
 import os
 from importlib import import_module
 
-NAMES = ("steering",)
+NAMES = ("arrays", "growth", "memory", "steering")
 
 
 def main() -> None:

@@ -15,6 +15,7 @@ from .page import fragment, page
 from .wording import bound_rows, measure_rows, model_line, printable, reasons
 
 FORMAT = 1
+_WRAPPER = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False)
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ class Comparison:
         remarks = [f"Left out: {what}. {why}" for what, why in reasons(data)]
         remarks += [f"Note: {printable(note)}" for note in self.notes]
         if remarks:
-            lines += ["", *(textwrap.fill(text, 100, subsequent_indent="  ") for text in remarks)]
+            lines += ["", *(_WRAPPER.fill(text) for text in remarks)]
         return "\n".join(lines)
 
 
