@@ -47,13 +47,18 @@ parts:
       - file: book/beyond/procedure
       - file: book/beyond/outside-the-battery
       - file: book/beyond/open-problems
+  - caption: Your own models
+    chapters:
+      - file: book/reference/compare
+      - file: book/reference/report
+      - file: book/reference/steering
+      - file: book/reference/package
+      - file: book/reference/speed
   - caption: Reference
     chapters:
       - file: book/reference/notation
       - file: book/reference/checks
       - file: book/reference/ledger
-      - file: book/reference/package
-      - file: book/reference/steering
       - file: book/reference/studies
       - file: book/reference/api
       - file: book/reference/bibliography

@@ -31,13 +31,13 @@ def model_line(letter: str, model: Data) -> str:
 
 def _details(measure: Data) -> str:
     def ends(key: str) -> str:
-        return " to ".join(f"{end:z.2f}" for end in measure[key])
+        return " to ".join(f"{end:z.3f}" for end in measure[key])
 
     parts = []
     if "interval" in measure:
         parts.append(f"interval {ends('interval')} from {measure['inputs']} inputs")
     if "null" in measure:
-        parts.append(f"null {measure['null']:z.2f} ({ends('null_range')})")
+        parts.append(f"null {measure['null']:z.3f} ({ends('null_range')})")
     for key in ("held_out", "debiased"):
         if measure.get(key) is not None:
             parts.append(f"{key.replace('_', ' ')} {number(measure[key])}")
