@@ -12,7 +12,7 @@ endif
 # Chapters that download or train are known by these names.
 QUICK := $(shell grep -L -E 'sg\.load_model|load_network|studies\.recompute' $(ALL))
 
-.PHONY: book test quick refresh lab lint study benchmark
+.PHONY: book test quick refresh lab lint study benchmark pdf mutate times addresses
 
 book: $(READY)
 	rm -rf _build/html _build/.doctrees
@@ -27,7 +27,7 @@ test: $(READY)
 else
 test: lint book
 	$(BIN)/pytest
-	$(NBVAL) book
+	$(NBVAL) book --junitxml _build/chapters.xml
 endif
 
 quick: lint book
@@ -54,6 +54,21 @@ benchmark: $(READY) .venv/peers
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ cca-zoo==4.0.1 tensorly==0.10.0 \
 		curvlinops-for-pytorch==3.0.1 backpack-for-pytorch==1.7.1 einconv==0.1.0 einops==0.8.2 \
 		linear_operator==0.6.1 opt_einsum==3.4.0 unfoldNd==0.2.3
+
+pdf: $(READY)
+	rm -rf _build/latex _build/.doctrees
+	$(BIN)/jupyter-book build . --builder latex --warningiserror --quiet
+	$(MAKE) -C _build/latex LATEXMKOPTS="-silent -halt-on-error"
+	@echo "Open _build/latex/same-predictions.pdf"
+
+mutate: $(READY)
+	$(BIN)/python tests/mutation.py $(CLAIM)
+
+times: $(READY)
+	$(BIN)/python -m softmax_geometry.book.times _build/chapters.xml book/reference/times.json
+
+addresses: book
+	$(BIN)/python tests/addresses.py
 
 lab: $(READY)
 	$(BIN)/jupyter lab book

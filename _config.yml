@@ -12,13 +12,21 @@ parse:
   myst_enable_extensions: [colon_fence, deflist, dollarmath]
 
 html:
+  baseurl: ""  # where the site is published; citations use it
   use_multitoc_numbering: false
+
+latex:
+  latex_engine: xelatex
+  latex_documents:
+    targetname: same-predictions.tex
 
 sphinx:
   extra_extensions:
     - sphinx.ext.autodoc
     - sphinx.ext.napoleon
     - sphinx-mathjax-offline
+    - softmax_geometry.book.printing
+    - softmax_geometry.book.redirects
     - softmax_geometry.book.theme
     - softmax_geometry.ledger.extension
   config:
@@ -28,11 +36,18 @@ sphinx:
     bibtex_reference_style: author_year
     html_context: {default_mode: auto}
     html_css_files: [book.css]
+    html_js_files: [book.js]
     html_static_path: [book/_static]
     html_theme_options:
       navbar_persistent: []  # or the theme shows two search bars
       use_download_button: true
+    latex_elements:
+      extraclassoptions: openany
+      papersize: a4paper
+      fvset: '\fvset{fontsize=\scriptsize}'
+    latex_domain_indices: false
     napoleon_attr_annotations: false
     napoleon_use_param: false
     nb_code_prompt_hide: Hide the code
     nb_code_prompt_show: Show the code
+    nb_mime_priority_overrides: [[latex, text/html, 25]]  # after images, before plain text

@@ -59,6 +59,11 @@ parts:
       - file: book/reference/notation
       - file: book/reference/checks
       - file: book/reference/ledger
+      - file: book/reference/reproductions
+      - file: book/reference/pitfalls
+      - file: book/reference/citing
+      - file: book/reference/record
       - file: book/reference/studies
+      - file: book/reference/runs
       - file: book/reference/api
       - file: book/reference/bibliography

@@ -238,3 +238,58 @@ def test_a_truncation_is_stated_and_arrays_can_meet_a_network(tmp_path):
         report = sg.compare(arrays, tmp_path, texts=[*TEXTS, " ".join(WORDS[1:])])
     assert values(report)["equivalent"]
     assert "the end of each is kept" in report.notes[-1]
+
+
+def test_repeated_inputs_do_not_pass_for_evidence(rng):
+    a, b = (
+        sg.SoftmaxModel(rng.normal(size=(20, 50))[np.arange(130) % 20], rng.normal(size=(60, 50)))
+        for _ in "ab"
+    )
+    with pytest.warns(sg.TooFewSamplesWarning, match="only 20 rows"):
+        report = sg.compare(a, b)
+    assert values(report)["kl"] == pytest.approx(sg.kl_divergence(a, b))
+    assert report.measures["mean_cca"]["null"] == pytest.approx(1)
+    assert report.measures["mean_cca"]["held_out"] < 0.7
+    assert "Only 20 of the 130 inputs are distinct" in report.notes[0]
+
+
+@pytest.mark.filterwarnings("ignore::softmax_geometry.SoftmaxGeometryWarning")
+def test_a_copy_in_half_precision_violates_no_bound(rng):
+    turn = np.linalg.qr(rng.normal(size=(32, 32)))[0]
+    f, g = (
+        rng.normal(size=(500, 32)) * ([1] * 24 + [2e-3] * 8) @ turn + 1,
+        rng.normal(size=(60, 32)),
+    )
+    report = sg.compare(sg.SoftmaxModel(f, g), sg.SoftmaxModel(f.astype("f2"), g.astype("f2")))
+    for key in ("certified_mean", "cca_from_distance"):
+        assert 0.7 < report.bounds[key].value <= report.bounds[key].measured
+    assert any("stored less precisely" in note for note in report.notes)
+    assert "rtol" not in str(report)
+
+
+@pytest.mark.parametrize("unit", [1, 1e150, 1e-150])
+def test_a_common_offset_does_not_make_unrelated_models_aligned(rng, unit):
+    g = rng.normal(size=(8, 4)) / unit
+    a, b = (sg.SoftmaxModel((rng.normal(size=(200, 4)) + 10) * unit, g) for _ in "ab")
+    bound = sg.compare(a, b).bounds["alignment"]
+    assert bound.trivial == pytest.approx(2 * unit, rel=0.1, abs=0)
+    assert not bound.informative
+
+
+@pytest.mark.filterwarnings("ignore::softmax_geometry.TooFewSamplesWarning")
+def test_forced_correlations_are_never_certified_by_rounding(rng):
+    for _ in range(6):
+        a = sg.SoftmaxModel(rng.normal(size=(12, 20)), rng.normal(size=(30, 20)))
+        assert not sg.compare(a, a).bounds["certified_weighted"].informative
+
+
+@pytest.mark.parametrize(
+    "labels", [[f"LABEL_{i}" for i in range(7)], range(7), [b"%d" % i for i in range(7)]]
+)
+def test_default_names_numbers_and_bytes_are_no_other_labels(pair, labels):
+    a, b = (
+        sg.SoftmaxModel(x.embeddings, x.unembeddings, labels=names)
+        for x, names in zip(pair, ("0123456", labels), strict=True)
+    )
+    assert not sg.compare(a, b).left_out
+    assert a.labels == tuple("0123456")

@@ -176,3 +176,35 @@ print(rank, re.search(r"VmHWM:\\s+(\\d+) kB", open("/proc/self/status").read())[
     rank, kilobytes = map(int, subprocess.check_output([sys.executable, "-c", code]).split())
     assert rank == 768
     assert kilobytes * 1024 < 3e9
+
+
+def test_a_decoder_classifier_reads_the_token_before_its_padding(tmp_path):
+    texts = ["a b", "c d e <end>", "k", "e f g"]
+    expected = run_alone(*save(tmp_path, hf.GPT2ForSequenceClassification, num_labels=3), texts)
+    np.testing.assert_allclose(sg.load_model(tmp_path, texts).log_probs(), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "window"),
+    [
+        (hf.RobertaForSequenceClassification, {"intermediate_size": 16}, 7),
+        (hf.MptForCausalLM, {"max_seq_len": 6}, 6),
+    ],
+)
+def test_each_family_has_its_own_name_for_the_window(tmp_path, kind, options, window):
+    expected = run_alone(*save(tmp_path, kind, **options), [" ".join(WORDS[-window:])])
+    with pytest.warns(sg.TruncationWarning, match=f"{window} tokens"):
+        model = sg.load_model(tmp_path, [" ".join(WORDS[1:])])
+    np.testing.assert_allclose(model.log_probs(), expected, atol=1e-4)
+
+
+def test_a_masking_bias_is_kept_and_a_nan_is_named(tmp_path):
+    network, tokenizer = save(tmp_path, hf.PhiForCausalLM, **DECODER)
+    network.lm_head.bias.data[3] = -torch.inf
+    network.save_pretrained(tmp_path)
+    expected = run_alone(network, tokenizer, TEXTS)
+    np.testing.assert_allclose(sg.load_model(tmp_path, TEXTS).log_probs(), expected, atol=1e-4)
+    network.lm_head.weight.data[2, 0] = torch.nan
+    network.save_pretrained(tmp_path)
+    with pytest.raises(ValueError, match="predicts NaN"):
+        sg.load_model(tmp_path, TEXTS)

@@ -37,3 +37,17 @@ def test_what_is_not_a_list_of_texts_is_named(tmp_path, content, message):
         (tmp_path / "texts").write_bytes(content)
     with pytest.raises(ValueError, match=message):
         sg.read_texts(tmp_path / "texts")
+
+
+@pytest.mark.parametrize(
+    ("content", "lines"),
+    [
+        ("一二三一\n一个".encode("utf-16-le"), ["一二三一", "一个"]),
+        ("привет".encode("utf-16-le"), ["привет"]),
+        ("café\n".encode() + "naïve".encode("cp1252"), ["café", "naïve"]),
+        ("one\u2028line\x0ctoo".encode(), ["one\u2028line\x0ctoo"]),
+    ],
+)
+def test_files_that_are_easy_to_misread(tmp_path, content, lines):
+    (tmp_path / "texts").write_bytes(content)
+    assert sg.read_texts(tmp_path / "texts") == lines

@@ -31,8 +31,9 @@ class Bound:
 
     @property
     def informative(self) -> bool:
-        """Whether the bound beats the trivial value. Otherwise it is vacuous."""
-        return self.value < self.trivial if self.side == "upper" else self.value > self.trivial
+        """Whether the bound beats the trivial value beyond rounding. If not, it is vacuous."""
+        lead = self.trivial - self.value if self.side == "upper" else self.value - self.trivial
+        return bool(lead > 1e-9 * abs(self.trivial))
 
 
 def _require(name: str, value: float, low: float = 0, high: float = np.inf) -> None:

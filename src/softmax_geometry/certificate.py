@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import linalg
 
-from .arrays import Array, as_table
+from .arrays import Array, as_table, column_norms
 from .cautions import TooFewSamplesWarning, warn
 from .distances import logit_distance
 from .identifiability import Factorisation
@@ -194,5 +194,5 @@ def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Ali
     directions, values = right[:rank].T, values[:rank]
     carry = (left[:, :rank] / values).T @ joint[:, width:]
     missed = a.embeddings @ directions - b.embeddings @ carry.T
-    errors = np.sqrt(np.cumsum(np.mean(missed**2, axis=0)))
+    errors = np.hypot.accumulate(column_norms(missed)) / np.sqrt(len(missed))
     return Alignment(directions @ carry, directions, errors, logit_distance(a, b) / values)

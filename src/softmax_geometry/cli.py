@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from . import __version__
+from .book import citing, sources
 from .book.export import build, copy_out
 from .cautions import SoftmaxGeometryWarning
 from .comparison import CONTEXTS, compare
@@ -48,6 +49,12 @@ def _parser() -> argparse.ArgumentParser:
     add("folder", type=Path, metavar="DIR", help="a new or empty folder")
     add("--no-build", action="store_true", help="only copy")
     command.set_defaults(run=_book)
+
+    about = "print the citation of one of the book's statements"
+    add = (command := commands.add_parser("cite", help=about, description=about)).add_argument
+    add("id", metavar="ID", help="its id or its URL, such as marconato-theorem-5")
+    add("--markdown", action="store_true", help="one line of Markdown, in place of BibTeX")
+    command.set_defaults(run=_cite)
     return parser
 
 
@@ -70,6 +77,19 @@ def _outputs(options: argparse.Namespace) -> dict[str, Path]:
     return found
 
 
+def _show(text: str) -> None:
+    """Print, also to a terminal that lacks some of the characters."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding), flush=True)
+
+
+def _cite(options: argparse.Namespace) -> None:
+    form = citing.markdown if options.markdown else citing.bibtex
+    _show(form(citing.find(options.id), sources.base_url()))
+    if not sources.base_url():
+        print("note: the book has no address yet, so the URL starts at its root", file=sys.stderr)
+
+
 def _compare(options: argparse.Namespace) -> None:
     outputs = _outputs(options)
     if options.seed < 0:
@@ -90,8 +110,7 @@ def _compare(options: argparse.Namespace) -> None:
             data = json.dumps(report.to_dict(), allow_nan=False, indent=1) + "\n"
             write_whole(path, data if form == "json" else report.to_html())
     finally:  # if a file cannot be written, the result is still shown
-        encoding = sys.stdout.encoding or "utf-8"
-        print(str(report).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+        _show(str(report))
 
 
 def _book(options: argparse.Namespace) -> None:

@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -10,7 +11,6 @@ _MARKS = (
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
     (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8"),
 )
 
 
@@ -29,13 +29,27 @@ def as_texts(texts: Iterable[str]) -> list[str]:
     return found
 
 
-def _encodings(data: bytes) -> list[str]:
+def _line(data: bytes) -> str:
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252")
+
+
+def _decode(data: bytes) -> str:
     for mark, encoding in _MARKS:
         if data.startswith(mark):
-            return [encoding]
-    if 0 in data:  # UTF-16 with no mark: the zeros are mostly the high halves of ASCII characters
-        return ["utf-16-be" if data[::2].count(0) > data[1::2].count(0) else "utf-16-le"]
-    return ["utf-8", "cp1252"]
+            return data.decode(encoding)
+    if re.search(rb"[\x00-\x06]", data):  # in text, these are only the high halves of UTF-16
+        guesses = {name: data.decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
+        return data.decode(max(guesses, key=lambda name: _plainness(guesses[name])))
+    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
+    return "\n".join(map(_line, lines))  # line by line, as a file may have been joined from two
+
+
+def _plainness(text: str) -> tuple[int, int]:
+    """In the wrong byte order, a text has no spaces or line ends, and few Latin letters."""
+    return sum(map(text.count, " \r\n")), sum(map(str.isascii, text))
 
 
 def read_texts(path: str | os.PathLike[str]) -> list[str]:
@@ -49,16 +63,14 @@ def read_texts(path: str | os.PathLike[str]) -> list[str]:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read the texts in {path}: {error.strerror}") from error
-    for encoding in _encodings(data):
-        try:
-            text = data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" in text:
-            break
-        # Files that were joined end to end have a mark at the start of each.
-        lines = [line.removeprefix("\ufeff") for line in text.splitlines()]
-        if found := [line for line in lines if line.strip()]:
-            return found
+    try:
+        text = _decode(data)
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
+    # Files that were joined end to end have a mark at the start of each.
+    lines = [line.removeprefix("\ufeff") for line in re.split(r"[\r\n]", text)]
+    if not (found := [line for line in lines if line.strip()]):
         raise ValueError(f"{path} has no text: it needs one input on each line")
-    raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
+    return found

@@ -6,25 +6,14 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-_PARTS = ("book", "_config.yml", "_toc.yml")
-
-
-def sources() -> Path:
-    """The folder that holds the book: inside the wheel, or the clone for an editable install."""
-    package = Path(__file__).resolve().parents[1]
-    for folder in (package / "chapters", package.parents[1]):
-        if all((folder / part).exists() for part in _PARTS):
-            return folder
-    raise FileNotFoundError(
-        "this installation of softmax-geometry has no chapters: install it again"
-    )
+from .sources import PARTS, root
 
 
 def copy_out(folder: Path) -> None:
     """Copy the chapters and the site's configuration into a new or empty folder."""
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
         raise ValueError(f"{folder} exists and is not an empty folder; nothing was overwritten")
-    origin = sources()
+    origin = root()
     if folder.resolve().is_relative_to(origin / "book"):
         raise ValueError(f"{folder} is inside the book itself: choose another place")
     folder.mkdir(parents=True, exist_ok=True)
@@ -33,9 +22,9 @@ def copy_out(folder: Path) -> None:
         shutil.copytree(
             origin / "book", Path(draft, "book"), ignore=skipped, copy_function=shutil.copyfile
         )
-        for part in _PARTS[1:]:
+        for part in PARTS[1:]:
             shutil.copyfile(origin / part, Path(draft, part))
-        for part in _PARTS:
+        for part in PARTS:
             Path(draft, part).rename(folder / part)
 
 

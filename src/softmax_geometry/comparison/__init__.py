@@ -17,7 +17,7 @@ from . import sources
 from .plan import carry_out
 from .report import Comparison
 from .sources import Side, Source
-from .wording import printable
+from .wording import printable, sentence
 
 __all__ = ["Comparison", "compare"]
 
@@ -78,7 +78,7 @@ def compare(
         carry_out(*sides, report, generator, say)
     for text, found in {str(w.message): w for w in caught}.items():
         if issubclass(found.category, SoftmaxGeometryWarning):
-            report.notes.append(f"{text[0].upper()}{text[1:]}.")
+            report.notes.append(sentence(text))
             warn(text, found.category)
         else:
             warnings.warn_explicit(found.message, found.category, found.filename, found.lineno)

@@ -99,19 +99,19 @@ BOUNDS = {
         "Alignment error",
         "alignment-without-general-position",
         "What the map given by the unembeddings misses of A's embedding, along all the directions "
-        "that its labels see. The baseline is the size of that embedding.",
+        "that its labels see. The baseline is the error of a constant.",
     ),
     "rep_from_distance": Item(
         "d_rep, Theorem 3.9",
         "nielsen26-theorem-3-9",
         "The same error, for the maps given by every smallest set of labels. The baseline is the "
-        "size of A's embedding.",
+        "error of a constant.",
     ),
     "fg_from_llv": Item(
         "d_fg, Theorem 4.7",
         "quadratic-llv-bound",
         "The dissimilarity of the two models' tables, from the variance of their log-likelihood "
-        "ratios. It is never above 1.",
+        "ratios. The baseline is its largest possible value.",
     ),
     "kendall": Item(
         "Kendall's agreement, worst case",

@@ -1,5 +1,6 @@
 """The lines of a report that need the two models' embeddings and unembeddings."""
 
+import warnings
 from contextlib import suppress
 from math import comb
 
@@ -7,8 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from .. import bounds
-from ..arrays import Array, Table
+from ..arrays import PRECISION, Array, Table, column_norms
 from ..bounds import Bound
+from ..cautions import RankWarning
 from ..certificate import align, certify, logit_basis
 from ..dissimilarity import FEASIBLE, rep_dissimilarity
 from ..distances import logit_distance
@@ -64,6 +66,17 @@ def held_out_correlations(x: Table, y: Table) -> Array | None:
     return np.clip((first * second).sum(axis=0) / np.where(sizes > 0, sizes, 1), -1, 1)
 
 
+def _null(first: Array, second: Array, rng: np.random.Generator) -> Array:
+    """The correlations of two orthonormal bases, with a row for each shuffle of the second."""
+    found = [linalg.svdvals(first.T @ rng.permutation(second)) for _ in range(SHUFFLES)]
+    return np.minimum(found, 1)
+
+
+def _spread(values: Array) -> float:
+    """The root mean square error of the best constant guess."""
+    return float(np.hypot.reduce(column_norms(values - mean_row(values))) / len(values) ** 0.5)
+
+
 def correlations(
     a: SoftmaxModel, b: SoftmaxModel, report: Comparison, rng: np.random.Generator
 ) -> None:
@@ -71,9 +84,7 @@ def correlations(
     x, y = tables(a)[0], tables(b)[0]
     first, second = whitened("A's embedding", x), whitened("B's embedding", y)
     found = correlations_of(first.T @ second, len(first))
-    null = np.minimum(
-        [linalg.svdvals(first.T @ rng.permutation(second)) for _ in range(SHUFFLES)], 1
-    )
+    null = _null(first, second, rng)
     del first, second
     unseen, means = held_out_correlations(x, y), null.mean(axis=1)
     report.measures["mean_cca"] = {
@@ -101,14 +112,12 @@ def certificates(
 ) -> None:
     """The spectral certificate, and Theorem 3.4 where it applies."""
     found, first = certify(a, b), logit_basis(a)
-    second = whitened("B's embedding", tables(b)[0])
-    measured, shuffled = (
-        np.pad(values, (0, found.rank - len(values)))
-        for values in (
-            np.minimum(linalg.svdvals(first.T @ rows), 1)
-            for rows in (second, rng.permutation(second))
-        )
-    )
+    with warnings.catch_warnings(action="ignore", category=RankWarning):
+        # The distance feels every direction of B's embedding, also one that could be rounding.
+        second = whitened("B's embedding", Table(b.embeddings, PRECISION["float64"]))
+    missing = (0, max(0, found.rank - second.shape[1]))
+    measured = np.pad(np.minimum(linalg.svdvals(first.T @ second), 1), missing)
+    shuffled = np.pad(_null(first, second, rng).mean(axis=0), missing)
     weights = found.spectrum / found.spectrum.sum()
     report.bounds.update(
         certified_weighted=Bound(
@@ -134,7 +143,7 @@ def alignment(a: SoftmaxModel, b: SoftmaxModel, report: Comparison, _: np.random
     """The error of the map that the unembeddings give."""
     if not len((found := align(a, b)).bounds):
         raise ValueError("A's unembeddings are all equal")
-    size = np.linalg.norm(a.embeddings @ found.directions) / len(a.embeddings) ** 0.5
+    size = _spread(a.embeddings @ found.directions)
     report.bounds["alignment"] = Bound("upper", found.bounds[-1], found.errors[-1], size)
 
 
@@ -149,12 +158,11 @@ def _require_few_subsets(a: SoftmaxModel, spare: int, most: float) -> None:
 
 def rep(a: SoftmaxModel, b: SoftmaxModel, report: Comparison, _: np.random.Generator) -> None:
     """Theorem 3.9, if every subset can be tried."""
-    (n, m), k = a.embeddings.shape, len(a.unembeddings)
+    k, m = a.unembeddings.shape
     _require_few_subsets(a, 1, min(FEASIBLE, 1e10 / max(m, 1) ** 3) / k)
     found = rep_dissimilarity(a, b, subsets="all")
     value = bounds.rep_from_logit_distance(logit_distance(a, b), m, k, found.sigma_min)
-    size = np.linalg.norm(a.embeddings) / n**0.5
-    report.bounds["rep_from_distance"] = Bound("upper", value, found.value, float(size))
+    report.bounds["rep_from_distance"] = Bound("upper", value, found.value, _spread(a.embeddings))
 
 
 def llv(a: SoftmaxModel, b: SoftmaxModel, report: Comparison, _: np.random.Generator) -> None:
@@ -166,5 +174,10 @@ def llv(a: SoftmaxModel, b: SoftmaxModel, report: Comparison, _: np.random.Gener
     if n <= m:
         raise ValueError("it needs more inputs than the width")
     inputs = np.linspace(0, n - 1, m + 1).round().astype(int).tolist()
-    value = bounds.fg_from_llv(llv_distance(a, b, inputs=inputs), m, sharp=True)
-    report.bounds["fg_from_llv"] = Bound("upper", value, fg_dissimilarity(a, b, inputs=inputs), 1.0)
+    try:
+        distance, found = llv_distance(a, b, inputs=inputs), fg_dissimilarity(a, b, inputs=inputs)
+    except ValueError as error:
+        raise ValueError("it needs log-odds that vary, over inputs and over labels") from error
+    report.bounds["fg_from_llv"] = Bound(
+        "upper", bounds.fg_from_llv(distance, m, sharp=True), found, 1.0
+    )

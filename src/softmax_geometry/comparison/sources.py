@@ -1,10 +1,13 @@
 """Turn what a user names into predictions: a model, a file of arrays, a folder or a hub name."""
 
 import os
+import re
 import zipfile
 import zlib
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -24,7 +27,8 @@ class Side:
     """One of the two models that are compared."""
 
     name: str
-    inputs: int
+    marks: Sequence[Hashable]
+    """One for each input. Inputs that this model cannot tell apart have the same."""
     support: NDArray[np.bool_]
     labels: tuple[str, ...] | None
     log_probs: Callable[[Any], Array]
@@ -33,14 +37,38 @@ class Side:
     revision: str | None = None
     dropped_mass: float = 0.0
 
+    @property
+    def inputs(self) -> int:
+        """How many inputs there are."""
+        return len(self.marks)
+
+    def on(self, rows: list[int]) -> "Side":
+        """The same side on some of its inputs."""
+        if len(rows) == self.inputs:
+            return self
+        return replace(
+            self,
+            marks=[self.marks[row] for row in rows],
+            log_probs=lambda chosen: self.log_probs(np.array(rows)[chosen].tolist()),
+            model=self.model.on(rows) if self.model else None,
+        )
+
+
+def _names(labels: Sequence[Any] | None) -> tuple[str, ...] | None:
+    """Labels as text. Hugging Face's defaults, such as LABEL_0, are no names."""
+    names = [x.decode(errors="replace") if isinstance(x, bytes) else str(x) for x in labels or ()]
+    return None if all(re.fullmatch(r"LABEL_\d+", name) for name in names) else tuple(names)
+
 
 def from_model(model: SoftmaxModel, name: str) -> Side:
     """A side for a softmax model. One that was loaded knows its own name."""
     revision, dropped = None, 0.0
     if isinstance(model, ReleasedModel):
         name, revision, dropped = model.name, model.revision, float(model.dropped_mass.max())
-    shape = len(model.embeddings), model.support, model.labels
-    return Side(name, *shape, model.log_probs, model, revision, dropped)
+    marks = [blake2b(row.tobytes(), digest_size=16).digest() for row in model.embeddings]
+    labels, model = _names(model.labels), copy(model)
+    model.labels = None  # the sides' names decide whether two models share their labels
+    return Side(name, marks, model.support, labels, model.log_probs, model, revision, dropped)
 
 
 def at_hand(source: Source, name: str) -> Side | None:
@@ -79,7 +107,7 @@ def read_arrays(path: Path) -> SoftmaxModel:
             require_memory(size / 2, "its arrays, with their float64 copies,", "keep fewer inputs")
             arrays: dict[str, Any] = dict(file)
         if "labels" in arrays:
-            arrays["labels"] = [str(label) for label in np.ravel(arrays["labels"])]
+            arrays["labels"] = np.ravel(arrays["labels"]).tolist()
         return SoftmaxModel(**arrays)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path} is damaged, or was not written by numpy.savez") from error
@@ -108,5 +136,5 @@ def run(network: Any, texts: list[str], *, progress: bool) -> Side:
     dropped, width = 0.0, logits([0]).shape[1]
     for rows in row_blocks(len(texts) if k < width else 0, width):
         dropped = max(dropped, float(logits(rows).double().softmax(-1)[:, k:].sum(dim=1).max()))
-    shape = len(texts), np.ones(k, dtype=bool), tuple(network.labels)
+    shape = texts, np.ones(k, dtype=bool), tuple(network.labels)
     return Side(network.name, *shape, log_probs, None, network.revision, dropped)

@@ -1,5 +1,6 @@
 """The text of a report's cells, which the terminal and the page share."""
 
+import re
 from typing import Any, TypeAlias
 
 from .catalogue import ITEMS
@@ -10,6 +11,12 @@ Data: TypeAlias = dict[str, Any]
 def printable(text: str) -> str:
     """A user's text, with anything that a terminal would obey written as an escape."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def sentence(message: str) -> str:
+    """An error or a warning as a sentence, without its advice on `rtol`, which a report lacks."""
+    text = re.sub(r",? or (choose the cut with|a smaller) rtol", "", message).rstrip(".")
+    return f"{text[0].upper() if text[0].isascii() else text[0]}{text[1:]}."
 
 
 def number(value: Any) -> str:

@@ -39,6 +39,7 @@ class Claim:
     proved: bool = False
     uses: list[str] = field(default_factory=list)
     checks: list[Check] = field(default_factory=list)
+    tables: list[str] = field(default_factory=list)
 
 
 def faults(claims: list[Claim]) -> Iterator[tuple[Claim, str]]:
@@ -56,6 +57,8 @@ def faults(claims: list[Claim]) -> Iterator[tuple[Claim, str]]:
                 claim,
                 "has a verdict, but is no experiment" if claim.verdict else "has no verdict",
             )
+        if "reproduced" in (claim.verdict or "") and not claim.tables:
+            yield claim, "has no table of its figures before it"
         if claim.id in earlier:
             yield claim, "is stated twice"
         for used in claim.uses:

@@ -1,14 +1,19 @@
 """The boxes that hold statements and proofs. They are plain admonitions, so any builder works."""
 
 import re
+from html import escape
 from typing import Any, ClassVar
 
 from docutils import nodes
 from docutils.parsers.rst import directives
+from sphinx import addnodes
 from sphinx.util.docutils import SphinxDirective
 
+from ..book import citing, sources
 from ..checks.blocks import ID
 from .claims import PROVENANCES, VERDICTS, Claim
+
+VIEWS = ("table", "graph", "verdicts", "figures", "pitfalls", "chapters", "studies")
 
 
 class Statement(SphinxDirective):
@@ -50,10 +55,24 @@ class Statement(SphinxDirective):
         )
         footer = nodes.paragraph(text=f"{origin[0].upper()}{origin[1:]} · ", classes=["origin"])
         footer += nodes.reference(text=f"#{name}", refid=name, classes=["permalink"])
+        footer += nodes.raw("", self._cite_buttons(claim), format="html")
         box += footer
         labels: Any = self.env.get_domain("std")
         labels.note_hyperlink_target(name, self.env.docname, name, claim.title)
-        return [box]
+        # The search ignores numbers in the text, but matches entries of the index as a whole.
+        numbered = re.match(r"(\w+ [\w.]*\d)\. ", claim.title)
+        entries = [("single", numbered[1], name, "main", None)] if numbered else []
+        return [addnodes.index(entries=entries), box]
+
+    def _cite_buttons(self, claim: Claim) -> str:
+        statement = sources.Statement(claim.id, claim.kind, claim.title, claim.page)
+        base = self.config.html_baseurl
+        buttons = " ".join(
+            f'<button type="button" data-citation="{escape(form(statement, base))}" '
+            f'title="Copy the citation">{name}</button>'
+            for name, form in (("BibTeX", citing.bibtex), ("Markdown", citing.markdown))
+        )
+        return f' · <span class="cite">cite: {buttons}</span>'
 
 
 class Proof(SphinxDirective):
@@ -75,13 +94,13 @@ class Proof(SphinxDirective):
 
 
 class Ledger(SphinxDirective):
-    """Where the ``table`` or the ``graph`` of all claims goes, once every page has been read."""
+    """Where one of the `VIEWS` of the whole book goes, once every page has been read."""
 
     required_arguments = 1
 
     def run(self) -> list[nodes.Node]:
         """Leave a placeholder."""
-        if self.arguments[0] not in ("table", "graph"):
-            raise self.error("the ledger is shown as a table or as a graph")
+        if self.arguments[0] not in VIEWS:
+            raise self.error(f"the ledger's views are {', '.join(VIEWS)}")
         self.env.note_reread()
         return [nodes.container(ledger=self.arguments[0])]

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,10 @@ from sphinx import addnodes
 from sphinx.application import Sphinx
 from sphinx.util import logging
 
-from . import render
+from . import digests, render
 from .claims import NEEDS, Check, Claim, faults
 from .directives import Ledger, Proof, Statement
-from .notebooks import cell_faults, code_cells, find_notebooks, stored_checks
+from .notebooks import cell_faults, code_cells, find_notebooks, stored_checks, stored_tables
 
 logger = logging.getLogger(__name__)
 
@@ -53,6 +54,9 @@ def _read_page(app: Sphinx, doctree: Any) -> None:
         cells = code_cells(path)
         page.checks = stored_checks(cells)
         page.faults.extend(cell_faults(cells))
+        tables = stored_tables(path)
+        for claim in page.claims:
+            claim.tables = tables.get(claim.id, [])
 
 
 def _in_reading_order(env: Any) -> list[_Page]:
@@ -88,10 +92,20 @@ def _audit(app: Sphinx, env: Any) -> None:
             logger.warning(f"{name}.ipynb is missing from the table of contents")
 
 
+def _view(app: Sphinx, name: str, locate: render.Locate) -> str:
+    env = app.env
+    if name == "studies":
+        return digests.study_times()
+    if name == "chapters":
+        pages = [p for p in env.collect_relations() if str(env.doc2path(p)).endswith(".ipynb")]
+        titles = {page: env.titles[page].astext() for page in pages}
+        return digests.chapter_times(Path(app.srcdir, "book/reference/times.json"), titles, locate)
+    return getattr(render if name in ("table", "graph") else digests, name)(_claims(env), locate)
+
+
 def _show(app: Sphinx, doctree: Any, docname: str) -> None:
     for holder in [node for node in doctree.findall(nodes.container) if "ledger" in node]:
-        draw = render.table if holder["ledger"] == "table" else render.graph
-        html = draw(_claims(app.env), lambda page: app.builder.get_relative_uri(docname, page))
+        html = _view(app, holder["ledger"], partial(app.builder.get_relative_uri, docname))
         holder += nodes.raw("", html, format="html")
 
 
@@ -127,4 +141,4 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("env-check-consistency", _audit)
     app.connect("doctree-resolved", _show)
     app.connect("build-finished", _write_json)
-    return {"env_version": 1, "parallel_read_safe": False, "parallel_write_safe": True}
+    return {"env_version": 2, "parallel_read_safe": False, "parallel_write_safe": True}

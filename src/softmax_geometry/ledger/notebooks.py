@@ -6,6 +6,7 @@ from typing import Any
 
 import nbformat
 
+from ..book.sources import statements_in
 from ..checks.blocks import LINE
 from .claims import Check
 
@@ -25,6 +26,21 @@ def stored_checks(cells: list[Any]) -> list[Check]:
     """The checks that passed, from the same text that nbval compares on every run."""
     lines = (out.get("data", {}).get("text/plain", "") for cell in cells for out in cell.outputs)
     return [Check(**match.groupdict()) for line in lines if (match := LINE.fullmatch(line))]
+
+
+def stored_tables(path: Path) -> dict[str, list[str]]:
+    """For each statement, the tables that the chapter prints between the last heading and it."""
+    found: dict[str, list[str]] = {}
+    waiting: list[str] = []
+    for cell in nbformat.read(path, as_version=4).cells:
+        shown = (out.get("data", {}).get("text/html", "") for out in cell.get("outputs", []))
+        waiting += [html for html in shown if html.startswith('<table class="results">')]
+        for number, part in enumerate(cell.source.split("\n## ") if "outputs" not in cell else []):
+            waiting = [] if number or part.startswith("## ") else waiting
+            for name, kind, _ in statements_in(part):
+                if kind == "experiment":
+                    found[name], waiting = waiting, []
+    return found
 
 
 def cell_faults(cells: list[Any]) -> Iterator[str]:

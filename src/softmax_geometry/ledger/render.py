@@ -14,6 +14,23 @@ Locate = Callable[[str], str]  # from a page's name to its address
 ROW, MARGIN, WIDTH = 22, 190, 700
 
 
+def link(claim: Claim, locate: Locate) -> str:
+    """A claim's title, as a link to it."""
+    return f'<a href="{locate(claim.page)}#{claim.id}">{escape(claim.title)}</a>'
+
+
+def _filters(claims: list[Claim]) -> str:
+    """A search box and three menus. ``book.js`` hides the rows that do not match."""
+    menus = ""
+    for name in ("kind", "provenance", "verdict"):
+        values = dict.fromkeys(filter(None, (getattr(claim, name) for claim in claims)))
+        options = "".join(f"<option>{value}</option>" for value in values)
+        menus += f'<select name="{name}" aria-label="{name}"><option value="">any {name}</option>'
+        menus += f"{options}</select>"
+    words = '<input name="words" type="text" aria-label="Words" placeholder="Words, id or paper">'
+    return f'<form class="filters">{words}{menus}<output aria-live="polite"></output></form>'
+
+
 def table(claims: list[Claim], locate: Locate) -> str:
     """One row for each claim, which unfolds to what its checks say."""
     rows = []
@@ -28,11 +45,14 @@ def table(claims: list[Claim], locate: Locate) -> str:
         checks = f"<details><summary>{badges}</summary><ul>{lines}</ul></details>" if lines else ""
         standing = " · ".join(filter(None, [claim.kind, claim.provenance, claim.verdict]))
         rows.append(
-            f'<tr><td><a href="{locate(claim.page)}#{claim.id}">{escape(claim.title)}</a><br>'
+            f'<tr data-kind="{claim.kind}" data-provenance="{claim.provenance}" data-verdict='
+            f'"{claim.verdict or ""}" data-source="{escape(claim.source)}">'
+            f"<td>{link(claim, locate)}<br>"
             f"<small><code>{claim.id}</code> {standing}</small></td><td>{checks}</td></tr>"
         )
     head = "<thead><tr><th>Statement</th><th>Checks</th></tr></thead>"
-    return f'<table class="table ledger">{head}<tbody>{"".join(rows)}</tbody></table>'
+    body = f"<tbody>{''.join(rows)}</tbody>"
+    return f'{_filters(claims)}<table class="table ledger">{head}{body}</table>'
 
 
 def graph(claims: list[Claim], locate: Locate) -> str:

@@ -66,8 +66,11 @@ def _verify(network: Network, tokens: list[Tokens], rebuild: Callable[[int], Ten
     """Raise unless `rebuild` gives the network's own predictions, on three of the texts."""
     for row in sorted({0, tokens.index(min(tokens, key=len)), len(tokens) - 1}):
         own = _logits(network, [tokens[row]])[0].cpu()
-        error = (rebuild(row).log_softmax(-1) - own.log_softmax(-1)).abs().max()
-        if not error <= TOLERANCE * own.abs().max().clamp(min=1):
+        if own.isnan().any():
+            raise ValueError(f"{network.name} predicts NaN for texts[{row}]: check its weights")
+        possible = ~own.isneginf()
+        error = (rebuild(row).log_softmax(-1) - own.log_softmax(-1))[possible].abs().max()
+        if not error <= TOLERANCE * own[possible].abs().max().clamp(min=1):
             raise ValueError(
                 f"{network.name} is not a softmax model of its head's input: for texts[{row}] the "
                 f"rebuilt log-probabilities are off by {error:.2g}. It may alter its logits after "
@@ -75,9 +78,25 @@ def _verify(network: Network, tokens: list[Tokens], rebuild: Callable[[int], Ten
             )
 
 
+def _window(network: Network) -> int:
+    """The most tokens that the network reads. Families name it differently, or have no limit."""
+    config = network.module.config.get_text_config()
+    stated = [getattr(config, name, None) for name in ("max_position_embeddings", "max_seq_len")]
+    embeddings = getattr(network.module.base_model, "embeddings", None)
+    positions = getattr(embeddings, "position_embeddings", None)
+    if (padding := getattr(positions, "padding_idx", None)) is not None:
+        stated.append(config.max_position_embeddings - padding - 1)  # RoBERTa counts on from it
+    return min(n for n in (*stated, network.tokenizer.model_max_length, 10**9) if n and n > 0)
+
+
+def _last(network: Network, tokens: Tokens) -> int:
+    """The position that the prediction is made at. A decoder classifier passes over padding."""
+    padding = None if network.causal else getattr(network.module.config, "pad_token_id", None)
+    return next((i for i in reversed(range(len(tokens))) if tokens[i] != padding), 0)
+
+
 def _tokenise(network: Network, texts: list[str]) -> list[Tokens]:
-    tokenizer, config = network.tokenizer, network.module.config
-    window = min(tokenizer.model_max_length, getattr(config, "max_position_embeddings", 10**9))
+    tokenizer, window = network.tokenizer, _window(network)
     tokens = [tuple(ids) for ids in tokenizer(texts, verbose=False)["input_ids"]]
     long = [row for row, ids in enumerate(tokens) if len(ids) > window]
     for row in long:
@@ -138,6 +157,9 @@ def _logit_scale(network: Network, head: Any, tokens: Tokens) -> float:
     probe = 1e4 * torch.linspace(-1, 2, head.in_features, device=head.weight.device)
     logits = _with_head_input(network, head, [tokens], lambda seen: probe.expand_as(seen))[0]
     raw = head(probe)
+    if not (finite := raw.isfinite() & logits.isfinite()).any():
+        raise ValueError(f"{network.name} predicts NaN: check its weights")
+    logits, raw = logits[finite], raw[finite]  # a bias of −inf masks a label
     scale = float(logits.double() @ raw.double() / raw.double().square().sum().clamp(min=1e-300))
     if (logits - scale * raw).abs().max() > TOLERANCE * logits.abs().max():
         raise CappedLogitsError(
@@ -172,7 +194,9 @@ def _head_inputs(network: Network, head: Any, tokens: list[Tokens], progress: bo
             _with_head_input(network, head, batch, listen)
             for sequence, states in zip(batch, seen.pop(), strict=True):
                 for row in served[sequence]:
-                    result[row] = states[len(tokens[row]) - 1] if states.ndim == 2 else states
+                    result[row] = (
+                        states[_last(network, tokens[row])] if states.ndim == 2 else states
+                    )
                 bar.update(len(served[sequence]))
     return result
 

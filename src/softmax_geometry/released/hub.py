@@ -64,7 +64,8 @@ def load_network(
             raise ValueError(f"cannot load {name}: {_first_line(error)}") from error
 
     if causal:
-        size = min(max(tokenizer.get_vocab().values()) + 1, module.config.vocab_size)
+        rows = module.config.get_text_config().vocab_size
+        size = min(max(tokenizer.get_vocab().values()) + 1, rows)
         labels = [token or "" for token in tokenizer.convert_ids_to_tokens(list(range(size)))]
     else:
         labels = [module.config.id2label[y] for y in range(module.config.num_labels)]

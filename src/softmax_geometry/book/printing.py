@@ -1,0 +1,87 @@
+"""A Sphinx extension that prepares the book for paper: what is HTML on the site becomes LaTeX."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from bs4 import BeautifulSoup, Tag
+from docutils import nodes
+from sphinx import addnodes
+from sphinx.application import Sphinx
+
+_SKIPPED = {"style", "script", "svg", "figure", "form", "ul"}
+_WRAPPERS = {"b": nodes.strong, "i": nodes.emphasis, "code": nodes.literal}
+
+
+def _inline(tag: Tag) -> Iterator[nodes.Node]:
+    for child in tag.children:
+        if not isinstance(child, Tag):
+            yield nodes.Text(str(child).replace("\n", " "))
+        elif child.name == "a":
+            yield nodes.reference("", "", *_inline(child), refuri=child["href"], internal=True)
+        elif child.name in _WRAPPERS:
+            yield _WRAPPERS[child.name]("", child.get_text())
+        elif child.name not in _SKIPPED:
+            yield nodes.Text(". " if child.name == "br" else " ")
+            yield from _inline(child)
+
+
+def _table(tag: Tag) -> nodes.table:
+    """Columns get widths by their longest words and cells, so that every table fits the page."""
+    rows = [row.find_all(["th", "td"]) for row in tag.find_all("tr")]
+    group = nodes.tgroup(cols=len(rows[0]))
+    for column in zip(*rows, strict=True):
+        texts = [cell.get_text() for cell in column]
+        word = max(len(word) for text in texts for word in ["", *text.split()])
+        group += nodes.colspec(colwidth=3 + max(min(word, 16), min(max(map(len, texts[1:])), 36)))
+    built = [
+        nodes.row("", *(nodes.entry("", nodes.paragraph("", "", *_inline(c))) for c in row))
+        for row in rows
+    ]
+    group += [nodes.thead("", built[0]), nodes.tbody("", *built[1:])]
+    return nodes.table("", group, classes=["colwidths-given", *["longtable"] * (len(rows) > 14)])
+
+
+def _blocks(tag: Tag) -> Iterator[nodes.Node]:
+    for child in tag.find_all(recursive=False):
+        if child.name == "table":
+            yield from (_latex(r"\begingroup\footnotesize"), _table(child), _latex(r"\endgroup"))
+        elif child.name == "p":
+            yield nodes.paragraph("", "", *_inline(child))
+        elif child.name not in _SKIPPED:
+            yield from _blocks(child)
+
+
+def _latex(text: str) -> nodes.raw:
+    return nodes.raw("", text, format="latex")
+
+
+def _page_of(node: Any) -> str:
+    while not isinstance(node, addnodes.start_of_file | nodes.document):
+        node = node.parent
+    return node["docname"]
+
+
+def _prepare(app: Sphinx, doctree: Any, _: str) -> None:
+    if app.builder.format != "latex":
+        return
+    for cell in list(doctree.findall(nodes.container)):
+        if "tag_hide-input" in cell["classes"] or cell.get("prompt_show") == "Show the imports":
+            for part in list(
+                cell.findall(
+                    lambda n: "cell_input" in getattr(n, "attributes", {}).get("classes", [])
+                )
+            ):
+                part.parent.remove(part)
+    for raw in list(doctree.findall(nodes.raw)):
+        if raw["format"] == "html" and not isinstance(raw.parent, nodes.paragraph):
+            raw.replace_self(list(_blocks(BeautifulSoup(raw.astext(), "html.parser"))))
+    for box in doctree.findall(nodes.admonition):
+        if "statement" in box["classes"]:  # the LaTeX writer gives an admonition no label
+            label = rf"\phantomsection\label{{\detokenize{{{_page_of(box)}:{box['ids'][0]}}}}}"
+            box[0].insert(0, _latex(label))
+
+
+def setup(app: Sphinx) -> dict[str, Any]:
+    """Register the extension. It runs after the ledger has been drawn."""
+    app.connect("doctree-resolved", _prepare, priority=900)
+    return {"parallel_read_safe": True, "parallel_write_safe": True}

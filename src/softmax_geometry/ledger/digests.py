@@ -1,0 +1,88 @@
+"""The generated reference pages, as HTML: reproductions, pitfalls, and run times."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from html import escape
+from pathlib import Path
+
+from .claims import VERDICTS, Claim
+from .render import Locate, link
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    head = "".join(f"<th>{name}</th>" for name in header)
+    body = "".join("<tr>" + "".join(f"<td>{c}</td>" for c in row) + "</tr>" for row in rows)
+    return (
+        f'<table class="table ledger"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
+    )
+
+
+def _published(claims: list[Claim]) -> list[Claim]:
+    return [claim for claim in claims if claim.verdict not in (None, "measured")]
+
+
+def verdicts(claims: list[Claim], locate: Locate) -> str:
+    """Every experiment that repeats a published one, with its verdict."""
+    counts = Counter(claim.verdict for claim in _published(claims))
+    summary = ", ".join(f"{counts[v]} {v}" for v in VERDICTS if v != "measured")
+    rows = [[link(claim, locate), claim.verdict] for claim in _published(claims)]
+    return f"<p>In all: {summary}.</p>" + _table(["Claim", "Verdict"], rows)
+
+
+def figures(claims: list[Claim], locate: Locate) -> str:
+    """The tables that set the published figures beside ours, as their chapters print them."""
+    return "".join(
+        f'<p class="digest"><b>{escape(claim.source)}</b><br>{link(claim, locate)}: '
+        f"<i>{claim.verdict}</i></p>"
+        + "".join(f'<div class="wide">{table}</div>' for table in claim.tables)
+        for claim in _published(claims)
+        if claim.tables
+    )
+
+
+def pitfalls(claims: list[Claim], locate: Locate) -> str:
+    """Every pitfall, with what its check showed."""
+    rows = [
+        [link(claim, locate).replace("Pitfall: ", ""), escape(claim.checks[0].says)]
+        for claim in claims
+        if claim.kind == "pitfall" and claim.checks
+    ]
+    return _table(["What is true", "What the check shows"], rows)
+
+
+def chapter_times(path: Path, titles: Mapping[str, str], locate: Locate) -> str:
+    """The stored time of each chapter in `titles`, and the versions that it was taken with."""
+    stored = json.loads(path.read_text("utf-8"))
+    rows = [
+        [f'<a href="{locate(page)}">{escape(title)}</a>', stored["seconds"].get(page, "not timed")]
+        for page, title in titles.items()
+    ]
+    minutes = sum(stored["seconds"].values()) / 60
+    versions = ", ".join(f"{name} {number}" for name, number in stored["versions"].items())
+    about = (
+        f"<p>Together they took {minutes:.0f} minutes, on {stored['machine']}, with {versions}.</p>"
+    )
+    return about + _table(["Chapter", "Seconds"], rows)
+
+
+def study_times() -> str:
+    """What each study's file says about how it was made."""
+    from .. import studies
+
+    found = {name: studies.load(name).attrs for name in studies.NAMES}
+    revisions = {m: r for about in found.values() for m, r in about["revisions"].items()}
+    versions = Counter(json.dumps(about["versions"]) for about in found.values())
+    lines = [
+        f"<p>{count} of them were made with "
+        + ", ".join(f"{name} {number}" for name, number in json.loads(listed).items())
+        + ".</p>"
+        for listed, count in versions.items()
+    ]
+    times = [[f"<code>{n}</code>", f"{a['seconds'] / 60:.0f}"] for n, a in found.items()]
+    models = [
+        [model, f"<code>{revision[:12]}</code>"] for model, revision in sorted(revisions.items())
+    ]
+    return (
+        "".join(lines) + _table(["Study", "Minutes"], times) + _table(["Model", "Revision"], models)
+    )

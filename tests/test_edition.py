@@ -1,0 +1,102 @@
+"""What the book says about itself: citations, headline figures, and the list of planted faults."""
+
+import json
+import re
+from pathlib import Path
+
+import addresses
+import mutation
+import pytest
+import yaml
+
+import softmax_geometry as sg
+from softmax_geometry import cli
+from softmax_geometry.book import citing, sources
+
+ROOT = Path(__file__).parents[1]
+STATEMENTS = sources.statements()
+
+
+def test_a_citation_has_the_id_the_title_the_url_and_the_version(capsys, monkeypatch):
+    monkeypatch.setattr(sources, "base_url", lambda: "https://example.org/site/")
+    url = "https://example.org/site/book/identifiability/equivalence.html#marconato-theorem-5"
+    for arguments in (["marconato-theorem-5"], [url, "--markdown"]):
+        assert cli.main(["cite", *arguments]) == 0
+        shown = capsys.readouterr()
+        assert url in shown.out and f"version {sg.__version__}" in shown.out
+        assert "Theorem 5. Same predictions" in shown.out and shown.err == ""
+
+
+def test_every_entry_is_bibtex_that_plain_latex_can_set():
+    from pybtex.database import parse_string
+
+    text = "\n".join(citing.bibtex(statement, "") for statement in STATEMENTS.values())
+    assert list(parse_string(text, "bibtex").entries) == list(STATEMENTS)
+    assert text.isascii()
+    assert not re.search(r"title = .*(?<!\\)[_%&#]", text)
+
+
+def test_an_unknown_id_gets_a_suggestion_and_a_replaced_one_its_successor(capsys, monkeypatch):
+    assert cli.main(["cite", "Theorem 14"]) == 1
+    assert "did you mean marconato-theorem-14?" in capsys.readouterr().err
+    monkeypatch.setattr(sources, "redirects", lambda: {"a.html#old": "b.html#minimal-model"})
+    assert citing.find("old").id == "minimal-model"
+
+
+def test_the_base_url_is_read_as_yaml_would(monkeypatch):
+    for value in ('""', "https://example.org/x", '"https://example.org/x/"'):
+        text = f"html:\n  baseurl: {value}  # a comment\n"
+        monkeypatch.setattr(sources, "_text", lambda _, text=text: text)
+        assert sources.base_url() == yaml.safe_load(text)["html"]["baseurl"]
+
+
+def test_the_citation_file_describes_this_version():
+    found = yaml.safe_load((ROOT / "CITATION.cff").read_text("utf-8"))
+    assert (found["title"], found["version"]) == (citing.TITLE, sg.__version__)
+
+
+def test_an_address_is_lost_unless_a_redirect_leads_to_one_that_exists():
+    promised, existing = {"a.html", "a.html#x", "b.html#y"}, {"c.html", "c.html#x", "b.html#z"}
+    assert addresses.lost(promised, existing, {}) == sorted(promised)
+    assert addresses.lost(promised, existing, {"a.html": "c.html", "b.html#y": "b.html#z"}) == []
+    assert addresses.lost({"b.html#y"}, existing, {"b.html#y": "gone.html"}) == ["b.html#y"]
+
+
+def test_only_one_page_speaks_of_the_record():
+    pages = [ROOT / "README.md", *ROOT.glob("book/**/*.md"), *ROOT.glob("book/*/*.ipynb")]
+    pattern = re.compile(r"\b(NOTE|LIT|THEORY|CLAIM|QUESTION)-\d{3}\b|research record")
+    assert [p.name for p in pages if pattern.search(p.read_text("utf-8"))] == ["record.md"]
+
+
+def glued(page, name):
+    cells = json.loads((ROOT / f"book/{page}.ipynb").read_text("utf-8"))["cells"]
+    for output in (output for cell in cells for output in cell.get("outputs", [])):
+        if output.get("metadata", {}).get("scrapbook", {}).get("name") == name:
+            return "".join(*output["data"].values()).strip("'≈")
+    raise KeyError(name)
+
+
+@pytest.mark.parametrize(
+    ("words", "page", "name"),
+    [
+        ("uses all {} of its", "identifiability/released-models", "gpt2_r"),
+        ("their predictions at {},", "geometry/agreement", "natural_output"),
+        ("geometry at {}.", "geometry/agreement", "natural_middle"),
+        ("measured over predicted is {}.", "control/steering", "ratio_median"),
+        ("correlation of {} between", "beyond/certificates", "certified_weighted"),
+        ("chance is {} and", "beyond/certificates", "shuffled_weighted"),
+    ],
+)
+def test_the_readme_quotes_the_chapters_figures(words, page, name):
+    readme = " ".join((ROOT / "README.md").read_text("utf-8").split())
+    assert words.format(glued(page, name)) in readme
+
+
+def test_every_theorem_has_a_fault_that_can_still_be_planted():
+    faults = mutation.faults()
+    for fault in faults:
+        compile(mutation.planted(fault, STATEMENTS[fault.claim].page), fault.claim, "exec")
+    theorems = {name for name, statement in STATEMENTS.items() if statement.kind == "theorem"}
+    assert theorems - {fault.claim for fault in faults} == set()
+    page = " ".join((ROOT / "book/reference/checks.md").read_text("utf-8").split())
+    assert f"plants {len(faults)} faults" in page and f"each of the {len(theorems)} theorems" in page
