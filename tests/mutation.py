@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -19,15 +20,17 @@ from softmax_geometry.book import sources
 
 ROOT = Path(__file__).parents[1]
 PACKAGE = ROOT / "src" / "softmax_geometry"
-CAUGHT = 3
+CAUGHT, NEXT_CELL = 3, "\n# %%\n"
 RUNNER = f"""
 import json, sys
 from softmax_geometry.checks import CheckFailed, Refuted, Undecided
-try:
-    exec(open("chapter.py", encoding="utf-8").read(), {{"__name__": "__main__"}})
-except (CheckFailed, Refuted, Undecided) as error:
-    print(str(error).partition(chr(10))[0], file=sys.stderr)
-    sys.exit({CAUGHT})
+names = {{"__name__": "__main__"}}
+for number, cell in enumerate(json.load(sys.stdin), start=1):
+    try:
+        exec(cell, names)
+    except (CheckFailed, Refuted, Undecided) as error:
+        print(number, str(error).partition(chr(10))[0], file=sys.stderr)
+        sys.exit({CAUGHT})
 """
 
 
@@ -46,7 +49,7 @@ def faults():
 
 def chapter_code(page):
     cells = json.loads((ROOT / f"{page}.ipynb").read_text("utf-8"))["cells"]
-    return "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    return NEXT_CELL.join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
 
 
 def planted(fault, page):
@@ -57,19 +60,19 @@ def planted(fault, page):
     return text.replace(fault.old, fault.new)
 
 
-def run(page, fault=None):
-    """Run a chapter's code in an empty folder. Return its exit status and its last complaint."""
+def run(page, fault=None, cells=None):
+    """Run a chapter's first cells in an empty folder. Return the status and the last complaint."""
+    code = planted(fault, page) if fault and not fault.module else chapter_code(page)
     with TemporaryDirectory() as folder:
-        chapter = Path(folder, "chapter.py")
-        chapter.write_text(chapter_code(page), "utf-8")
         if fault and fault.module:
             copy = shutil.copytree(PACKAGE, Path(folder, PACKAGE.name))
             (copy / fault.module).write_text(planted(fault, page), "utf-8")
-        elif fault:
-            chapter.write_text(planted(fault, page), "utf-8")
+        given = json.dumps(code.split(NEXT_CELL)[:cells])
         settings = {"MPLBACKEND": "agg", "OMP_NUM_THREADS": "1", "PYTHONPATH": folder}
         options = {"cwd": folder, "env": os.environ | settings, "capture_output": True}
-        done = subprocess.run([sys.executable, "-c", RUNNER], encoding="utf-8", **options)
+        done = subprocess.run(
+            [sys.executable, "-c", RUNNER], input=given, encoding="utf-8", **options
+        )
     return done.returncode, done.stderr.strip().rpartition("\n")[2]
 
 
@@ -77,16 +80,21 @@ def main(claims):
     pages = {name: statement.page for name, statement in sources.statements().items()}
     if not (chosen := [fault for fault in faults() if not claims or fault.claim in claims]):
         sys.exit(f"error: no fault is listed for {' '.join(claims)}")
-    chapters, caught = list(dict.fromkeys(pages[fault.claim] for fault in chosen)), 0
+    reached, caught = Counter(), 0
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for page, (status, message) in zip(chapters, pool.map(run, chapters), strict=True):
-            if status:
-                sys.exit(f"error: {page} fails with no fault planted: {message}")
         results = pool.map(lambda fault: run(pages[fault.claim], fault), chosen)
         for fault, (status, message) in zip(chosen, results, strict=True):
+            if status == CAUGHT:
+                cell, _, message = message.partition(" ")
+                reached |= Counter({pages[fault.claim]: int(cell)})  # keeps the larger
+                caught += 1
             verdict = {0: "SURVIVED", CAUGHT: "caught"}.get(status, "CRASHED")
-            caught += status == CAUGHT
             print(f"{verdict:9}{fault.claim}, {fault.what}\n{'':9}{message[:110]}", flush=True)
+        # The control: with nothing planted, each chapter passes the cells that caught its faults.
+        controls = pool.map(lambda page: run(page, cells=reached[page]), reached)
+        for page, (status, message) in zip(reached, controls, strict=True):
+            if status:
+                sys.exit(f"error: {page} fails with no fault planted: {message}")
     print(f"{caught} of {len(chosen)} faults were caught")
     return caught < len(chosen)
 

@@ -189,7 +189,12 @@ def test_the_cite_buttons_copy_what_the_command_prints(page, origin, capsys, for
 
 @pytest.mark.parametrize(
     "name",
-    ["identifiability/equivalence", "closeness/small-kl", "closeness/logit-distance", "control/natural-step"],
+    [
+        "identifiability/equivalence",
+        "closeness/small-kl",
+        "closeness/logit-distance",
+        "control/natural-step",
+    ],
 )
 def test_a_slider_changes_its_figure_and_its_value(page, origin, name):
     page.goto(f"{origin}book/{name}.html")
@@ -229,4 +234,6 @@ def test_every_chapter_offers_its_notebook(site):
     for path in ROOT.glob("book/*/*.ipynb"):
         name = path.relative_to(ROOT).as_posix()
         assert (site / "_sources" / name).read_bytes() == path.read_bytes()
-        assert f'href="../../_sources/{name}"' in (site / name).with_suffix(".html").read_text("utf-8")
+        assert f'href="../../_sources/{name}"' in (site / name).with_suffix(".html").read_text(
+            "utf-8"
+        )

@@ -94,7 +94,8 @@ def carry_out(
         say(f"[{number}/{len(STEPS)}] {step.doing}")
         if (reason := _obstacle(step, a, b)) is None:
             try:
-                step.fill(*((a.model, b.model) if step.tables else (a, b)), report, rng)
+                first, second = (a.model, b.model) if step.tables else (a, b)
+                step.fill(first, second, report, rng)
             except ValueError as error:  # a hypothesis that these two models do not meet
                 reason = str(error)
         for key in step.keys.split():

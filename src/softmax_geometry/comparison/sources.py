@@ -92,7 +92,10 @@ def at_hand(source: Source, name: str) -> Side | None:
 def read_arrays(path: Path) -> SoftmaxModel:
     """A model from an .npz file with `embeddings`, `unembeddings`, and perhaps `bias`, `labels`."""
     try:
-        with np.lib.npyio.NpzFile(path, allow_pickle=False) as file:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(entry.file_size for entry in archive.infolist())
+        require_memory(size / 2, "its arrays, with their float64 copies,", "keep fewer inputs")
+        with np.load(path, allow_pickle=False) as file:
             if missing := {"embeddings", "unembeddings"} - set(file.files):
                 raise ValueError(
                     f"it has no array named {min(missing)}, only {file.files}; write it with "
@@ -103,8 +106,6 @@ def read_arrays(path: Path) -> SoftmaxModel:
                     f"it has an array named {min(unknown)!r}, which would be ignored; the optional "
                     "ones are bias and labels"
                 )
-            size = sum(entry.file_size for entry in file.zip.infolist())
-            require_memory(size / 2, "its arrays, with their float64 copies,", "keep fewer inputs")
             arrays: dict[str, Any] = dict(file)
         if "labels" in arrays:
             arrays["labels"] = np.ravel(arrays["labels"]).tolist()
