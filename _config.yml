@@ -46,6 +46,7 @@ sphinx:
       papersize: a4paper
       fvset: '\fvset{fontsize=\scriptsize}'
     latex_domain_indices: false
+    myst_heading_anchors: 2
     napoleon_attr_annotations: false
     napoleon_use_param: false
     nb_code_prompt_hide: Hide the code

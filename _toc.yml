@@ -21,7 +21,7 @@ parts:
   - caption: III. The geometry of the outputs
     chapters:
       - file: book/geometry/sphere
-      - file: book/geometry/output-fisher
+      - file: book/geometry/fisher-metric
       - file: book/geometry/read-out
       - file: book/geometry/gauge
       - file: book/geometry/convergence

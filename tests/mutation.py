@@ -1,6 +1,6 @@
 """Plant the faults of `faults.toml` one at a time, and require the chapter to catch each.
 
-Run it with `make mutate`, or `make mutate CLAIM=marconato-lemma-2`. Nothing in the clone is changed.
+Run it with `make mutate`, or `make mutate CLAIM=marconato-lemma-2`. The clone is not changed.
 A fault counts as caught only if an assertion refuses it: a crash proves nothing about a check.
 """
 

@@ -166,7 +166,7 @@ class Alignment:
     errors: Array = field(repr=False)
     """The root mean square of what the map misses, along those directions."""
     bounds: Array = field(repr=False)
-    """The logit distance over the last one's singular value: a bound, up to rounding."""
+    """The logit distance over the last one's singular value. Only rounding can exceed it."""
 
 
 def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Alignment:
