@@ -43,7 +43,7 @@ STRAY_MARKUP = r"""() => {
 # Whatever sticks out of the page, or is a formula that has to be scrolled to be read.
 TOO_WIDE = """async () => {
     for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame);
-    const room = f => f.closest('div.math, p, li, dd, table').clientWidth + 1;
+    const room = f => f.closest('div.math, p, li, dd, table, article').clientWidth + 1;
     const found = [...document.querySelectorAll('article mjx-math')]
         .filter(f => f.getBoundingClientRect().width > room(f))
         .map(f => f.closest('mjx-container').textContent.slice(0, 60));

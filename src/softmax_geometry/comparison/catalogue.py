@@ -86,7 +86,7 @@ BOUNDS = {
     "certified_weighted": Item(
         "Weighted squared correlation",
         "spectral-certificate",
-        "How much of the strong directions of A's logits must be in B's embedding. The baseline "
+        "How much of the variance of A's logits must be in B's embedding. The baseline "
         "is for shuffled inputs.",
     ),
     "certified_mean": Item(

@@ -74,7 +74,7 @@ def study_times() -> str:
     revisions = {m: r for about in found.values() for m, r in about["revisions"].items()}
     versions = Counter(json.dumps(about["versions"]) for about in found.values())
     lines = [
-        f"<p>{count} of them were made with "
+        f"<p>{count} of the {len(found)} were made with "
         + ", ".join(f"{name} {number}" for name, number in json.loads(listed).items())
         + ".</p>"
         for listed, count in versions.items()
