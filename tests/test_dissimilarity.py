@@ -54,3 +54,14 @@ def test_a_singular_subset_names_the_assumption(rng):
     assert sg.rep_dissimilarity(b, collinear).value > 0  # only the first model is constrained
     with pytest.raises(ValueError, match="more labels than dimensions"):
         sg.rep_dissimilarity(random_model(rng, k=4, m=4), b)
+
+
+@pytest.mark.parametrize("unit", [1, 1e100, 1e-100])
+def test_the_extreme_singular_values_are_those_of_a_full_search(rng, unit):
+    for _ in range(10):
+        g = rng.normal(size=(9, 4)) * unit
+        model = sg.SoftmaxModel(rng.normal(size=(10, 4)) / unit, g)
+        sets = [(i, J) for i in range(9) for J in combinations(set(range(9)) - {i}, 4)]
+        singular = np.linalg.svdvals([g[list(J)] - g[i] for i, J in sets])
+        found = sg.rep_dissimilarity(model, model)
+        np.testing.assert_allclose([found.sigma_min, found.sigma_max], [singular.min(), singular.max()])

@@ -46,13 +46,13 @@ def test_tensors_in_any_precision_are_accepted(rng, dtype):
     assert found[0, 4] == 0
 
 
-def test_no_copy_of_the_table_is_made():
-    laws = np.full((100, 500_000), -np.log(500_000), dtype=np.float32)
+def test_memory_is_bounded_whatever_the_size_of_the_table():
+    laws = np.broadcast_to(-np.log(500_000), (100, 500_000))  # 400 MB, if it were copied
     tracemalloc.start()
     sg.fisher_rao_distances(laws)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 0.8 * laws.nbytes
+    assert peak < 160e6
 
 
 @pytest.mark.parametrize(
@@ -109,3 +109,11 @@ def test_first_bytes_with_and_without_the_space():
         sg.first_byte_log_probs(laws, list("abcde"))
     with pytest.raises(ValueError, match="4 tokens, but log_probs has 5"):
         sg.first_byte_log_probs(laws, tokens[1:])
+
+
+def test_blocks_and_threads_give_the_same_distances(rng, monkeypatch):
+    laws = np.log(rng.dirichlet(np.ones(1001), size=30))
+    expected = sg.fisher_rao_distances(laws)
+    monkeypatch.setattr(sg.fisher_rao, "_ROOTS_AT_ONCE", 7000)
+    monkeypatch.setattr(sg.fisher_rao, "CACHED", 1000)
+    np.testing.assert_allclose(sg.fisher_rao_distances(laws), expected, rtol=1e-12)

@@ -17,6 +17,7 @@ Array: TypeAlias = NDArray[np.float64]
 PRECISION = {"bfloat16": 2.0**-8, "float16": 2.0**-11, "float32": 1e-6, "float64": 1e-13}
 
 BLOCK_ENTRIES = 2**22  # 32 MB of float64
+CACHED = 2**18  # 2 MB, for blocks that are read several times
 
 
 class Table(NamedTuple):
@@ -34,9 +35,9 @@ class Table(NamedTuple):
         return Table(self.values, max(float(rtol), 1e-15))  # our own arithmetic rounds too
 
 
-def row_blocks(rows: int, width: int) -> Iterator[slice]:
+def row_blocks(rows: int, width: int, entries: int | None = None) -> Iterator[slice]:
     """Slices that cut `rows` rows of the given width into blocks of bounded size."""
-    step = max(1, BLOCK_ENTRIES // max(1, width))
+    step = max(1, (entries or BLOCK_ENTRIES) // max(1, width))
     return (slice(start, start + step) for start in range(0, rows, step))
 
 

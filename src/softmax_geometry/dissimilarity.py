@@ -1,5 +1,6 @@
 """The representational dissimilarity d_rep of Nielsen et al. 2026."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import combinations
 from math import comb
@@ -8,11 +9,13 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import row_blocks
+from .arrays import CACHED, Array, row_blocks
 from .model import SoftmaxModel, require_comparable, require_unmasked
 from .rank import triangle
 
 FEASIBLE, LIMIT, SAMPLE, BATCHES = 100_000, 5_000_000, 2_000, 10
+# The weights are the model, whatever their type, so only our own arithmetic limits a rank.
+_FLAT = 16 * np.finfo(float).eps
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,49 @@ def _choices(k: int, m: int, count: int | None, rng: Any) -> NDArray[np.intp]:
         return np.array([generator.choice(k, m + 1, replace=False) for _ in range(count)])
     sets = np.fromiter(combinations(range(k), m + 1), dtype=(np.intp, (m + 1,)))
     return np.concatenate([np.roll(sets, turn, axis=1) for turn in range(m + 1)])
+
+
+def _differences(table: Array, choices: NDArray[np.intp]) -> Array:
+    found = table[choices[:, 1:]]
+    found -= table[choices[:, :1]]
+    return found
+
+
+def _squares(stack: Array) -> Array:
+    return np.einsum("ijk,ijk->i", stack, stack)
+
+
+def _survey(g: Array, gaps: Array, choices: NDArray[np.intp]) -> Array:
+    """For each choice: its term of the mean, and bounds below and above its singular values."""
+    unit, found = np.abs(g).max() or 1.0, np.zeros((3, len(choices)))
+    g, gaps = g / unit, gaps / unit  # or fourth powers could overflow
+    for rows in row_blocks(len(choices), g.shape[1] * (g.shape[1] + gaps.shape[1]), CACHED):
+        differences = _differences(g, choices[rows])
+        with suppress(np.linalg.LinAlgError), np.errstate(over="ignore", invalid="ignore"):
+            inverses = np.linalg.inv(differences)  # if one is singular, the zeros stay
+            found[0, rows] = _squares(inverses @ _differences(gaps, choices[rows]))
+            found[1, rows] = unit * _squares(inverses) ** -0.5
+            found[2, rows] = unit * _squares(differences.mT @ differences) ** 0.25
+    return found
+
+
+def _leading(values: Array) -> NDArray[np.bool_]:
+    return values >= np.sort(values)[-8:][0]
+
+
+def _extremes(g: Array, choices: NDArray[np.intp]) -> tuple[float, float]:
+    """The least and the greatest singular value over some choices, which must be invertible."""
+    least, greatest, m = np.inf, 0.0, g.shape[1]
+    for rows in row_blocks(len(choices), m * m):
+        singular = np.linalg.svdvals(_differences(g, choices[rows]))
+        if (flat := singular[:, -1] <= m * _FLAT * singular[:, 0]).any():
+            pivot, *labels = choices[rows][flat.argmax()].tolist()
+            raise ValueError(
+                f"a is not in general position (Assumption 3.5 of Nielsen et al. 2026): the "
+                f"differences of its labels {sorted(labels)} from label {pivot} are dependent"
+            )
+        least, greatest = min(least, singular.min()), max(greatest, singular.max())
+    return least, greatest
 
 
 def rep_dissimilarity(
@@ -101,22 +147,12 @@ def rep_dissimilarity(
     g, other = a.unembeddings - a.unembeddings[0], b.unembeddings - b.unembeddings[0]
     gaps = g @ inputs[:, :m].T - other @ inputs[:, m:].T
     choices = _choices(k, m, count, rng)
-    terms, least, greatest = np.empty(len(choices)), np.inf, 0.0
-    for rows in row_blocks(len(choices), m * (m + gaps.shape[1])):
-        pivots, rest = choices[rows, :1], choices[rows, 1:]
-        differences = g[rest] - g[pivots]
-        singular = np.linalg.svdvals(differences)
-        # The weights are the model, whatever their type, so only our own arithmetic limits this.
-        if (flat := singular[:, -1] <= 16 * m * np.finfo(float).eps * singular[:, 0]).any():
-            pivot, *labels = choices[rows][flat.argmax()].tolist()
-            raise ValueError(
-                f"a is not in general position (Assumption 3.5 of Nielsen et al. 2026): the "
-                f"differences of its labels {sorted(labels)} from label {pivot} are dependent"
-            )
-        least, greatest = min(least, singular.min()), max(greatest, singular.max())
-        terms[rows] = (np.linalg.solve(differences, gaps[rest] - gaps[pivots]) ** 2).sum(
-            axis=(1, 2)
-        )
+    terms, weakest, strongest = _survey(g, gaps, choices)
+    # Singular values cost more than all the rest, so find them only where they could be extreme.
+    suspect = ~(weakest > 1e3 * m * _FLAT * strongest)
+    least, greatest = _extremes(g, choices[suspect | _leading(-weakest) | _leading(strongest)])
+    rivals = _extremes(g, choices[(weakest < least) | (strongest > greatest)])
+    least, greatest = min(least, rivals[0]), max(greatest, rivals[1])
 
     parts = np.array_split(terms, 1 if count is None else min(BATCHES, count))
     values = [float(np.sqrt(part.mean())) for part in parts]

@@ -1,24 +1,27 @@
 """Fisher–Rao distances between predictions."""
 
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
-from .arrays import Array, as_floats, row_blocks
+from .arrays import CACHED, Array, as_floats, row_blocks
 from .distances import CANCELLED
 from .laws import as_laws, as_unchecked_laws, require_total_one
 from .limits import require_memory
 
 _ROWS_AT_ONCE = 256
+_ROOTS_AT_ONCE = 2**23  # 64 MB
 
 
 def fisher_rao_distances(log_probs: Any) -> Array:
     r""":math:`d_{\mathrm{FR}}(p, p') = 2 \arccos \sum_y \sqrt{p_y p'_y}`, for all pairs of rows.
 
     The result has shape (n, n), is symmetric, and lies between 0 and π, with an exactly zero
-    diagonal (:ref:`fisher-rao-distance`). It takes one matrix product, a block of outcomes at a
-    time, so that no copy of the table is made. That product cancels for laws that are nearly
+    diagonal (:ref:`fisher-rao-distance`). It takes one matrix product, on at most 64 MB of root
+    probabilities at a time. That product cancels for laws that are nearly
     equal. Each group of such laws is measured again, from one of its members.
 
     Parameters
@@ -40,8 +43,10 @@ def fisher_rao_distances(log_probs: Any) -> Array:
     )
     gram = np.zeros((len(table), len(table)))
     with np.errstate(over="ignore", invalid="ignore"):
-        for columns in row_blocks(table.shape[1], len(table)):
-            roots = _roots(table[:, columns])
+        (n, k), parts = table.shape, -(-len(table) * table.shape[1] // _ROOTS_AT_ONCE)
+        space = np.empty((n, width := -(-k // parts)))
+        for start in range(0, k, width):
+            roots = _roots(table[:, start : start + width], space[:, : k - start])
             gram += roots @ roots.T
     totals = gram.diagonal().copy()
     require_total_one(table, totals, "log_probs")
@@ -51,9 +56,22 @@ def fisher_rao_distances(log_probs: Any) -> Array:
     return np.minimum(4 * np.arcsin(np.sqrt(chords) / 2), np.pi)
 
 
-def _roots(block: Any) -> Array:
-    halved = 0.5 * as_floats(block, "log_probs")[0]
-    return np.exp(halved, out=halved)
+def _roots(block: Any, out: Array | None = None) -> Array:
+    """The root probabilities, on every core: on one they would cost as much as the product."""
+    roots = np.empty(tuple(block.shape)) if out is None else out
+
+    def fill(rows: slice) -> None:
+        with np.errstate(over="ignore"):
+            np.multiply(as_floats(block[rows], "log_probs")[0], 0.5, out=roots[rows])
+            np.exp(roots[rows], out=roots[rows])
+
+    if roots.size <= CACHED:
+        fill(slice(None))
+    else:
+        allowed = os.environ.get("OMP_NUM_THREADS", "")
+        with ThreadPoolExecutor(int(allowed) or 1 if allowed.isdigit() else os.cpu_count()) as pool:
+            list(pool.map(fill, row_blocks(*roots.shape, 2 * CACHED)))
+    return roots
 
 
 def _squared_chords(gram: Array, table: Any, lengths: Array, rows: Any) -> Array:

@@ -12,7 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m softmax_geometry.benchmarks", description=__doc__)
     parser.add_argument("name", nargs="?", choices=NAMES)
     chosen = parser.parse_args().name
-    print(f"{os.cpu_count()} cores. Each time is the best of three.")
+    print(f"{os.cpu_count()} cores. Each time is the best of several.")
     for name in [chosen] if chosen else NAMES:
         import_module(f"{__package__}.{name}").run()
 

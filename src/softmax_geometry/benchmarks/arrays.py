@@ -85,7 +85,7 @@ def _fisher_rao() -> None:
             4 * np.arcsin(pdist(np.exp(laws / 2)) / 2)
         ),
     }
-    race("500 laws on 50,000 outcomes", routes, rtol=1e-9)
+    race("500 laws on 50,000 outcomes", routes, rtol=1e-9, rounds=7)
 
 
 def run() -> None:

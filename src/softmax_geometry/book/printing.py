@@ -5,7 +5,6 @@ from typing import Any
 
 from bs4 import BeautifulSoup, Tag
 from docutils import nodes
-from sphinx import addnodes
 from sphinx.application import Sphinx
 
 _SKIPPED = {"style", "script", "svg", "figure", "form", "ul"}
@@ -55,12 +54,6 @@ def _latex(text: str) -> nodes.raw:
     return nodes.raw("", text, format="latex")
 
 
-def _page_of(node: Any) -> str:
-    while not isinstance(node, addnodes.start_of_file | nodes.document):
-        node = node.parent
-    return node["docname"]
-
-
 def _prepare(app: Sphinx, doctree: Any, _: str) -> None:
     if app.builder.format != "latex":
         return
@@ -77,7 +70,7 @@ def _prepare(app: Sphinx, doctree: Any, _: str) -> None:
             raw.replace_self(list(_blocks(BeautifulSoup(raw.astext(), "html.parser"))))
     for box in doctree.findall(nodes.admonition):
         if "statement" in box["classes"]:  # the LaTeX writer gives an admonition no label
-            label = rf"\phantomsection\label{{\detokenize{{{_page_of(box)}:{box['ids'][0]}}}}}"
+            label = rf"\phantomsection\label{{\detokenize{{{box['page']}:{box['ids'][0]}}}}}"
             box[0].insert(0, _latex(label))
 
 

@@ -46,6 +46,7 @@ class Statement(SphinxDirective):
             page=self.env.docname,
         )
         box = nodes.admonition(ids=[name], classes=["statement", claim.kind], claim=claim)
+        box["page"] = claim.page
         box += nodes.title(text=claim.title)
         box.extend(self.parse_content_to_nodes())
         if claim.verdict:
