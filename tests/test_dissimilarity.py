@@ -64,4 +64,6 @@ def test_the_extreme_singular_values_are_those_of_a_full_search(rng, unit):
         sets = [(i, J) for i in range(9) for J in combinations(set(range(9)) - {i}, 4)]
         singular = np.linalg.svdvals([g[list(J)] - g[i] for i, J in sets])
         found = sg.rep_dissimilarity(model, model)
-        np.testing.assert_allclose([found.sigma_min, found.sigma_max], [singular.min(), singular.max()])
+        np.testing.assert_allclose(
+            [found.sigma_min, found.sigma_max], [singular.min(), singular.max()]
+        )

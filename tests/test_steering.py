@@ -162,7 +162,7 @@ def test_a_continuation_sees_the_step_through_attention(each, rng):
         ({"change": 0}, ValueError, "other than 0"),
         ({"max_iterations": 1}, ValueError, "did not converge: after 1 iterations"),
         ({"damping": 0}, ValueError, "damping must be positive"),
-        ({"method": "exact"}, ValueError, "choose dense or matrix-free"),
+        ({"method": "exact"}, ValueError, "choose auto, dense or matrix-free"),
         ({"prompt": ""}, ValueError, "empty"),
         ({"prompt": "a " * 17}, ValueError, "17 tokens, but the context window is 16"),
         ({"reference": []}, ValueError, "reference is an empty list"),

@@ -76,8 +76,8 @@ def run() -> None:
         )
 
     routes = {
+        "Metric.solve, dense (the default here)": lambda: ours("auto"),
         "Metric.solve, matrix-free": lambda: ours("matrix-free"),
-        "Metric.solve, dense": lambda: ours("dense"),
         "jvp and vjp through the whole model": lambda: peer(_plain),
     }
     if find_spec("curvlinops"):
@@ -86,5 +86,5 @@ def run() -> None:
         print("curvlinops is left out: install softmax-geometry with its 'benchmarks' extra")
     # The tolerance allows for float32, whose rounding a solve magnifies a hundred times.
     race(
-        f"A solve at gpt2's block {site.layer.index}, {len(site.tokens)} tokens", routes, rtol=2e-2
+        f"A solve at gpt2's block {site.layer.index}, {len(site.tokens)} tokens", routes, rtol=5e-3
     )

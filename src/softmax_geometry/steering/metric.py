@@ -127,7 +127,7 @@ class Metric:
         gradient: Any,
         *,
         damping: float = 0.01,
-        method: str = "matrix-free",
+        method: str = "auto",
         rtol: float = 1e-6,
         max_iterations: int | None = None,
     ) -> Array:
@@ -141,17 +141,20 @@ class Metric:
             Positive. A larger value turns the result towards v.
         method
             ``"matrix-free"`` runs conjugate gradients on products with the metric. ``"dense"``
-            forms the matrix, which pays off for many solves or a very small damping.
+            forms the matrix. That is the faster route at gpt2's width, so ``"auto"`` takes it up
+            to a width of 1,024, unless `max_iterations` is given.
         rtol, max_iterations
             For the matrix-free route: the relative residual to reach, and when to give up. The
             default allows twice what :ref:`picozzi-proposition-8` needs in exact arithmetic.
         """
         gradient = self._as_vector(gradient, "gradient")
         require_settings(damping, rtol)
+        if method == "auto":
+            method = "dense" if len(gradient) <= 1024 and max_iterations is None else "matrix-free"
         if method == "dense":
             return solve_dense(self.matrix, gradient, damping=damping)
         if method != "matrix-free":
-            raise ValueError(f"method is {method!r}; choose dense or matrix-free")
+            raise ValueError(f"method is {method!r}; choose auto, dense or matrix-free")
         return solve_by_products(
             self.product, gradient, damping=damping, rtol=rtol, max_iterations=max_iterations
         )

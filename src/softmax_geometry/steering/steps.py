@@ -110,7 +110,7 @@ def steer(
     layer: int | None = None,
     reference: str | Sequence[str] | None = None,
     damping: float = 0.01,
-    method: str = "matrix-free",
+    method: str = "auto",
     rtol: float = 1e-6,
     max_iterations: int | None = None,
 ) -> Steering:
