@@ -25,19 +25,23 @@ def _inline(tag: Tag) -> Iterator[nodes.Node]:
 
 
 def _table(tag: Tag) -> nodes.table:
-    """Columns get widths by their longest words and cells, so that every table fits the page."""
-    rows = [row.find_all(["th", "td"]) for row in tag.find_all("tr")]
-    group = nodes.tgroup(cols=len(rows[0]))
-    for column in zip(*rows, strict=True):
-        texts = [cell.get_text() for cell in column]
-        word = max(len(word) for text in texts for word in ["", *text.split()])
-        group += nodes.colspec(colwidth=3 + max(min(word, 16), min(max(map(len, texts[1:])), 36)))
-    built = [
-        nodes.row("", *(nodes.entry("", nodes.paragraph("", "", *_inline(c))) for c in row))
-        for row in rows
+    rows = [
+        nodes.row("", *(nodes.entry("", nodes.paragraph("", "", *_inline(c))) for c in cells))
+        for cells in (row.find_all(["th", "td"]) for row in tag.find_all("tr"))
     ]
-    group += [nodes.thead("", built[0]), nodes.tbody("", *built[1:])]
-    return nodes.table("", group, classes=["colwidths-given", *["longtable"] * (len(rows) > 14)])
+    columns = [nodes.colspec() for _ in rows[0].children]
+    parts = nodes.thead("", rows[0]), nodes.tbody("", *rows[1:])
+    return nodes.table("", nodes.tgroup("", *columns, *parts, cols=len(columns)))
+
+
+def _fit(table: nodes.table) -> None:
+    """Share the page's width among the columns, by their longest words and cells."""
+    rows = [row.children for row in table.findall(nodes.row)]
+    for spec, column in zip(table.findall(nodes.colspec), zip(*rows, strict=True), strict=True):
+        texts = [cell.astext() for cell in column]
+        word = max(len(word) for text in texts for word in ["", *text.split()])
+        spec["colwidth"] = 3 + max(min(word * 3 // 2, 30), min(max(map(len, texts[1:])), 36))
+    table["classes"] += ["colwidths-given", *["longtable"] * (len(rows) > 9)]
 
 
 def _blocks(tag: Tag) -> Iterator[nodes.Node]:
@@ -68,6 +72,8 @@ def _prepare(app: Sphinx, doctree: Any, _: str) -> None:
     for raw in list(doctree.findall(nodes.raw)):
         if raw["format"] == "html" and not isinstance(raw.parent, nodes.paragraph):
             raw.replace_self(list(_blocks(BeautifulSoup(raw.astext(), "html.parser"))))
+    for table in doctree.findall(nodes.table):
+        _fit(table)
     for box in doctree.findall(nodes.admonition):
         if "statement" in box["classes"]:  # the LaTeX writer gives an admonition no label
             label = rf"\phantomsection\label{{\detokenize{{{box['page']}:{box['ids'][0]}}}}}"
