@@ -49,12 +49,6 @@ sphinx:
         \newenvironment{sphinxVerbatimInput}{}{}
         \newenvironment{sphinxVerbatimOutput}{}{}
         \renewcommand{\thepart}{}\renewcommand{\partname}{}  % the parts' titles have their numbers
-        \usepackage{newunicodechar}  % for letters that the code's font lacks
-        \newunicodechar{ᵀ}{{\normalfont\symbol{"1D40}}}
-        \newunicodechar{ᵢ}{{\normalfont\symbol{"1D62}}}
-        \newunicodechar{𝒢}{{\normalfont\symbol{"1D4A2}}}
-        \newunicodechar{𝓗}{{\normalfont\symbol{"1D4D7}}}
-        \newunicodechar{𝒯}{{\normalfont\symbol{"1D4AF}}}
       tableofcontents: '\renewcommand{\contentsname}{Contents}\sphinxtableofcontents'
       fvset: '\fvset{fontsize=\scriptsize}'
     latex_domain_indices: false

@@ -1,4 +1,4 @@
-// The cite buttons, the ledger's filters, and formulas that are wider than the page.
+// The cite buttons, the ledger's filters, and formulas and figures that are wider than the page.
 
 async function copy(text) {
   try {
@@ -61,6 +61,12 @@ function fitFormulas() {
   });
 }
 
+function markWideFigures() {
+  for (const figure of document.querySelectorAll(".cell_output figure")) {
+    figure.classList.toggle("scrolls", figure.scrollWidth > figure.clientWidth + 8);
+  }
+}
+
 document.addEventListener("DOMContentLoaded", () => {
   citeButtons();
   ledgerFilters();
@@ -71,6 +77,7 @@ window.addEventListener("load", async () => {
   await document.fonts.ready;
   let width = 0;
   new ResizeObserver(([article]) => {
-    if (width !== (width = article.contentRect.width)) requestAnimationFrame(fitFormulas);
+    if (width === (width = article.contentRect.width)) return;
+    [fitFormulas, markWideFigures].forEach((job) => requestAnimationFrame(job));
   }).observe(document.querySelector("article") ?? document.body);
 });

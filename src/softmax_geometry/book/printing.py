@@ -9,6 +9,7 @@ from sphinx.application import Sphinx
 
 _SKIPPED = {"style", "script", "svg", "figure", "form", "ul"}
 _WRAPPERS = {"b": nodes.strong, "i": nodes.emphasis, "code": nodes.literal}
+_NOT_IN_THE_CODE_FONT = str.maketrans({"ᵀ": "^T", "ᵢ": "_i", "𝒢": "G", "𝓗": "H", "𝒯": "T"})
 
 
 def _inline(tag: Tag) -> Iterator[nodes.Node]:
@@ -72,6 +73,9 @@ def _prepare(app: Sphinx, doctree: Any, _: str) -> None:
     for raw in list(doctree.findall(nodes.raw)):
         if raw["format"] == "html" and not isinstance(raw.parent, nodes.paragraph):
             raw.replace_self(list(_blocks(BeautifulSoup(raw.astext(), "html.parser"))))
+    for code in doctree.findall(nodes.literal_block):
+        code.rawsource = code.astext().translate(_NOT_IN_THE_CODE_FONT)
+        code[:] = [nodes.Text(code.rawsource)]
     for table in doctree.findall(nodes.table):
         _fit(table)
     for box in doctree.findall(nodes.admonition):
