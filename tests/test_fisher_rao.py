@@ -52,7 +52,7 @@ def test_memory_is_bounded_whatever_the_size_of_the_table():
     sg.fisher_rao_distances(laws)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 160e6
+    assert peak < laws.nbytes / 2
 
 
 @pytest.mark.parametrize(

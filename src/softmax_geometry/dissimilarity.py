@@ -51,7 +51,7 @@ def _differences(table: Array, choices: NDArray[np.intp]) -> Array:
     return found
 
 
-def _squares(stack: Array) -> Array:
+def _squares(stack: Any) -> Array:
     return np.einsum("ijk,ijk->i", stack, stack)
 
 

@@ -70,7 +70,7 @@ def _roots(block: Any, out: Array | None = None) -> Array:
     else:
         allowed = os.environ.get("OMP_NUM_THREADS", "")
         with ThreadPoolExecutor(int(allowed) or 1 if allowed.isdigit() else os.cpu_count()) as pool:
-            list(pool.map(fill, row_blocks(*roots.shape, 2 * CACHED)))
+            list(pool.map(fill, row_blocks(len(roots), roots.shape[1], 2 * CACHED)))
     return roots
 
 
