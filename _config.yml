@@ -48,6 +48,7 @@ sphinx:
       preamble: |
         \newenvironment{sphinxVerbatimInput}{}{}
         \newenvironment{sphinxVerbatimOutput}{}{}
+        \makeatletter\AtBeginDocument{\spx@image@maxheight=.75\textheight}\makeatother  % room for a caption
         \renewcommand{\thepart}{}\renewcommand{\partname}{}  % the parts' titles have their numbers
       tableofcontents: '\renewcommand{\contentsname}{Contents}\sphinxtableofcontents'
       fvset: '\fvset{fontsize=\scriptsize}'
