@@ -11,9 +11,9 @@ from typing import Any, Literal
 import numpy as np
 
 from .arrays import Array, as_table, row_blocks
-from .identifiability import Factorisation
+from .identifiability import centred_factorisation
 from .model import SoftmaxModel, require_model, tables
-from .rank import mean_row, span, triangle
+from .rank import mean_row, span
 
 
 @dataclass(frozen=True)
@@ -69,9 +69,8 @@ def logit_spectrum(model: SoftmaxModel, *, rtol: float | None = None) -> Array:
     >>> logit_spectrum(SoftmaxModel([[1, 7], [-1, 7]], [[1, 0], [-1, 2]])).round(9)
     array([2.])
     """
-    f, g = tables(model, rtol)
-    factors = triangle(f.values, centre=True), triangle(g.values, centre=True)
-    strengths = Factorisation(model, rtol, factors).strengths
+    found = centred_factorisation(model, rtol)
+    f, strengths = found.f, found.strengths
     varying = int(np.count_nonzero(np.ptp(f.values, axis=0)))
     return np.pad(strengths**2 / len(f.values), (0, varying - len(strengths)))
 

@@ -9,7 +9,7 @@ from scipy import linalg
 from .arrays import Array, as_table, column_norms
 from .cautions import TooFewSamplesWarning, warn
 from .distances import logit_distance
-from .identifiability import Factorisation
+from .identifiability import Factorisation, centred_factorisation
 from .model import SoftmaxModel, require_comparable, tables
 from .rank import mean_row, orthonormal, span, triangle
 
@@ -73,9 +73,7 @@ def _require_one_support(a: SoftmaxModel, b: SoftmaxModel) -> None:
 
 
 def _directions(model: SoftmaxModel, rtol: float | None) -> Factorisation:
-    f, g = tables(model, rtol)
-    factors = triangle(f.values, centre=True), triangle(g.values, centre=True)
-    found = Factorisation(model, rtol, factors)
+    found = centred_factorisation(model, rtol)
     if not len(found.strengths):
         raise ValueError(
             "a's logits vary in no direction, at the precision of its tables, so nothing can "

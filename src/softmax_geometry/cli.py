@@ -106,9 +106,10 @@ def _compare(options: argparse.Namespace) -> None:
             rng=options.seed,
         )
     try:
-        for form, path in outputs.items():
-            data = json.dumps(report.to_dict(), allow_nan=False, indent=1) + "\n"
-            write_whole(path, data if form == "json" else report.to_html())
+        if path := outputs.get("json"):
+            write_whole(path, json.dumps(report.to_dict(), allow_nan=False, indent=1) + "\n")
+        if path := outputs.get("html"):
+            write_whole(path, report.to_html())
     finally:  # if a file cannot be written, the result is still shown
         _show(str(report))
 

@@ -71,6 +71,13 @@ class Factorisation:
         return Subspaces(F, G, M, N)
 
 
+def centred_factorisation(model: SoftmaxModel, rtol: float | None = None) -> Factorisation:
+    """The factorisation of the logits, centred over inputs as well as over labels."""
+    f, g = tables(model, rtol)
+    factors = triangle(f.values, centre=True), triangle(g.values, centre=True)
+    return Factorisation(model, rtol, factors)
+
+
 def _paired_directions(f: Span, g: Span, live: NDArray[np.bool_]) -> tuple[Array, Array, Array]:
     """Drop the directions of F that are orthogonal to G within rounding, and the reverse.
 

@@ -118,7 +118,7 @@ def _sides(
             "that the other model can be run on them"
         )
     if len(sides) < 2:
-        require_extra("models", "a hub name or a model's folder", "torch", "transformers", "tqdm")
+        require_extra("models", "a hub name or a model's folder")
         inputs = _texts(texts, contexts)
         for key, side in sides.items():
             if side.inputs != len(inputs):

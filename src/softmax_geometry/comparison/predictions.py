@@ -50,14 +50,14 @@ def divergences(a: Side, b: Side, report: Comparison, _: np.random.Generator) ->
 
 def sample(inputs: int) -> list[int]:
     """Inputs spread evenly through the list, so that neighbours from one sentence are rare."""
+    if inputs < 3:
+        raise ValueError("ordering pairs of inputs takes at least 3 inputs")
     return np.linspace(0, inputs - 1, min(inputs, SAMPLE)).round().astype(int).tolist()
 
 
 def output_geometry(a: Side, b: Side, report: Comparison, rng: np.random.Generator) -> None:
     """The agreement of the Fisher–Rao distances, on a sample of the inputs."""
     rows = sample(a.inputs)
-    if len(rows) < 3:
-        raise ValueError("ordering pairs of inputs takes at least 3 inputs")
     matrices = [fisher_rao_distances(side.log_probs(rows)) for side in (a, b)]
     entries = [matrix[np.triu_indices(len(rows), 1)] for matrix in matrices]
     for letter, values in zip("AB", entries, strict=True):
@@ -78,7 +78,6 @@ def output_geometry(a: Side, b: Side, report: Comparison, rng: np.random.Generat
 
 def order(a: Side, b: Side, report: Comparison, rng: np.random.Generator) -> None:
     """Theorem 7's worst case, on the same sample."""
-    if len(rows := sample(a.inputs)) < 3:
-        raise ValueError("ordering pairs of inputs takes at least 3 inputs")
+    rows = sample(a.inputs)
     found = rank_certificate(a.log_probs(rows), b.log_probs(rows), rng=rng)
     report.bounds["kendall"] = Bound("lower", found.worst_case, found.kendall, 0.0)

@@ -78,7 +78,7 @@ def load_model(
     <ReleasedModel: 2 inputs, 50257 labels, width 768>
     """
     texts = as_texts(texts)
-    require_extra("models", "load_model", "torch", "transformers", "tqdm")
+    require_extra("models", "load_model")
     from .hub import load_network
 
     options: dict[str, Any] = {"revision": revision, "device": device, "progress": progress}
