@@ -142,6 +142,7 @@ def _sides(
             )
             sides[key] = sources.run(network, inputs, progress=progress)
             del network
+        sides = {key: replace(side, texts=inputs) for key, side in sides.items()}
     a, b = sides["A"], sides["B"]
     if a.inputs != b.inputs:
         raise ValueError(

@@ -36,6 +36,8 @@ class Side:
     """None if the logits are capped, which leaves only the log-probabilities."""
     revision: str | None = None
     dropped_mass: float = 0.0
+    texts: Sequence[str] | None = None
+    """Each input as the user knows it: its text, or an image's file name. None for bare tables."""
 
     @property
     def inputs(self) -> int:
@@ -51,6 +53,7 @@ class Side:
             marks=[self.marks[row] for row in rows],
             log_probs=lambda chosen: self.log_probs(np.array(rows)[chosen].tolist()),
             model=self.model.on(rows) if self.model else None,
+            texts=None if self.texts is None else [self.texts[row] for row in rows],
         )
 
 
