@@ -170,3 +170,14 @@ def test_a_hunt_whose_hypotheses_never_hold_fails(rng):
 
     with pytest.raises(CheckFailed, match="only 0 of 200"):
         hunt(outside, 2, rng)
+
+
+def test_a_tick_shows_its_finding_and_folds_its_band(monkeypatch):
+    shown = []
+    monkeypatch.setattr(blocks, "display", shown.append)
+    with check("claim", "measured", "they <agree>"):
+        within("agreement", 0.93, 0.9, 0.95)
+        close(1.0, 1.0)
+    tick = BeautifulSoup(shown[0]._repr_html_(), "html.parser").details
+    assert tick.summary.extract().text == "✓ measured: they <agree> (agreement ≈0.93)"
+    assert tick.text == "Checked: agreement ≈0.93, band 0.9 to 0.95; to 1e-9"

@@ -54,7 +54,7 @@ def _blocks(tag: Tag) -> Iterator[nodes.Node]:
     for child in tag.find_all(recursive=False):
         if child.name == "table":
             yield from (_latex(r"\begingroup\footnotesize"), _table(child), _latex(r"\endgroup"))
-        elif child.name == "p":
+        elif child.name in ("p", "summary"):  # paper leaves out the rest of a folded tick
             yield nodes.paragraph("", "", *_inline(child))
         elif child.name not in _SKIPPED:
             yield from _blocks(child)

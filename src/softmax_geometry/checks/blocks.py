@@ -53,18 +53,24 @@ class _Evidence:
     level: str
     kinds: set[str] = field(default_factory=set)
     notes: list[str] = field(default_factory=list)
+    findings: list[str] = field(default_factory=list)
     shown: list[Bundle] = field(default_factory=list)
 
 
 _open: ContextVar[_Evidence | None] = ContextVar("open check", default=None)
 
 
-def record(*kinds: str, note: str = "", shown: Bundle | None = None) -> None:
-    """Tell the enclosing check, if any, which levels a passed assertion can support."""
+def record(*kinds: str, note: str = "", finding: str = "", shown: Bundle | None = None) -> None:
+    """Tell the enclosing check, if any, which levels a passed assertion can support.
+
+    A page shows the `finding` in the check's line, and the `note` when the line is opened.
+    """
     if (evidence := _open.get()) is not None:
         evidence.kinds.update(kinds)
         if shown:
             evidence.shown.append(shown)
+        if finding:
+            evidence.findings.append(finding)
         # Whether two measured notes coincide depends on the processor, so those are all kept.
         if note and ("≈" in note or note not in evidence.notes):
             evidence.notes.append(note)
@@ -75,15 +81,24 @@ class _Line:
     claim: str
     level: str
     says: str
+    findings: list[str]
+    notes: list[str]
 
     def __repr__(self) -> str:
-        return f"✓ {self.level} [{self.claim}] {self.says}"
+        return f"✓ {self.level} [{self.claim}] {self.says}{_bracketed(self.notes)}"
 
     def _repr_html_(self) -> str:
-        return (
-            f'<p class="check" title="{self.claim}"><b class="level {self.level}">'
-            f"✓ {LABELS[self.level]}</b> {html.escape(self.says)}</p>"
-        )
+        badge = f'<b class="level {self.level}">✓ {LABELS[self.level]}<span>:</span></b>'
+        line = f"{badge} {html.escape(self.says + _bracketed(self.findings))}"
+        attributes = f'class="check" title="{self.claim}"'
+        if not self.notes:
+            return f"<p {attributes}>{line}</p>"
+        notes = html.escape("; ".join(self.notes))
+        return f"<details {attributes}><summary>{line}</summary>Checked: {notes}</details>"
+
+
+def _bracketed(remarks: list[str]) -> str:
+    return f" ({'; '.join(remarks)})" if remarks else ""
 
 
 @contextmanager
@@ -135,6 +150,7 @@ def check(claim: str, level: str, says: str) -> Iterator[None]:
         if doubt := error.doubt or _failed_precondition(error):
             raise CheckFailed(f"{claim}: it is not shown that {says}: {doubt}") from error
         evidence.notes.clear()
+        evidence.findings.clear()
         evidence.shown = [error._shown] if error._shown else []
     else:
         if level == "breaks":
@@ -146,10 +162,9 @@ def check(claim: str, level: str, says: str) -> Iterator[None]:
             raise CheckFailed(f"{claim}: a check of level {level} may not rest on floats")
     finally:
         _open.reset(token)
-    notes = f" ({'; '.join(evidence.notes)})" if evidence.notes else ""
     for bundle in evidence.shown if level in ("proved", "general", "breaks") else []:
         display(bundle, raw=True)
-    display(_Line(claim, level, says + notes))
+    display(_Line(claim, level, says, evidence.findings, evidence.notes))
 
 
 def _failed_precondition(error: Refuted) -> str:

@@ -91,7 +91,9 @@ def within(name: str, value: float, low: float, high: float, *, spec: str = ".3g
             doubt=rounding(number, low if number < low else high, _precision(value)),
         )
     text = marked(number, spec)
-    record("measured", "numeric", note=f"{name} {text}, band {low:g} to {high:g}" if name else "")
+    finding = f"{name} {text}" if name else ""
+    note = f"{finding}, band {low:g} to {high:g}" if name else ""
+    record("measured", "numeric", note=note, finding=finding)
     return text
 
 
