@@ -1,9 +1,10 @@
-"""Three fixed lists of prompts on which to compare models.
+"""Three kinds of fixed list of prompts, on which to compare models.
 
 The templated and factual prompts were written for this book by a language model, apart from the
 names of countries and capitals. Their topics and relations are therefore model-labelled.
 """
 
+from itertools import cycle
 from typing import NamedTuple
 
 import numpy as np
@@ -39,6 +40,84 @@ _TOPICS = {
     "computing": "databases compilers algorithms servers encryption software routers browsers "
     "processors firewalls spreadsheets debugging laptops programming malware networking "
     "microchips websites operating-systems caches",
+}
+# The other design: a topic has a template of its own, so the frame gives the topic away.
+_OWN_FRAME = {
+    "animals": "The documentary followed the {} as they moved through the",
+    "food": "The waiter brought us {} and a glass of",
+    "weather": "Tomorrow the region can expect {}, mainly in the",
+    "music": "The young composer fell in love with {} and began to",
+    "sport": "She took up {} and soon won her first",
+    "medicine": "The hospital published a study of {} in patients who",
+    "law": "The judge's ruling on {} was later",
+    "computing": "Our team is hiring an expert in {} to help us",
+}
+# Topics that lie closer together than those above, and are harder to tell apart.
+_CLOSE_TOPICS = {
+    "nature": {
+        "mammals": "otters badgers camels zebras moles bats hyenas beavers llamas weasels "
+        "leopards goats squirrels bison hedgehogs giraffes mice pandas seals moose",
+        "birds": "sparrows herons parrots crows swans falcons pigeons robins gulls storks "
+        "finches geese ravens pelicans wrens ducks vultures magpies quails woodpeckers",
+        "fish": "salmon trout cod herring tuna carp eels sardines pike mackerel haddock perch "
+        "catfish anchovies halibut minnows sturgeon guppies flounder swordfish",
+        "insects": "ants beetles moths wasps bees crickets termites locusts fleas mosquitoes "
+        "butterflies aphids cicadas hornets dragonflies lice weevils gnats cockroaches ladybugs",
+        "trees": "oaks pines maples birches willows cedars elms poplars firs beeches redwoods "
+        "spruces palms aspens yews sycamores larches cypresses alders junipers",
+        "flowers": "roses tulips daisies lilies orchids poppies violets daffodils irises peonies "
+        "carnations marigolds dahlias pansies sunflowers geraniums petunias lilacs asters begonias",
+        "fruits": "apples pears plums cherries peaches grapes mangoes lemons bananas figs melons "
+        "apricots oranges strawberries limes papayas raspberries pineapples guavas blueberries",
+        "vegetables": "carrots onions potatoes cabbages leeks turnips peas beans radishes lettuce "
+        "celery broccoli beets parsnips cucumbers asparagus kale cauliflower artichokes spinach",
+    },
+    "sciences": {
+        "physics": "gravity magnetism optics relativity momentum friction quarks lasers entropy "
+        "photons inertia acoustics radiation neutrinos voltage superconductors mechanics "
+        "turbulence pendulums electromagnetism",
+        "chemistry": "acids catalysts polymers solvents oxidation alkalis molecules titration "
+        "esters halogens salts distillation reagents hydrocarbons valence electrolysis ketones "
+        "combustion isomers alloys",
+        "biology": "cells genes evolution enzymes bacteria photosynthesis chromosomes mitosis "
+        "fungi proteins embryos ecosystems heredity metabolism mutations hormones parasites "
+        "algae tissues pollination",
+        "geology": "volcanoes earthquakes minerals erosion glaciers fossils sediments granite "
+        "magma tectonics basalt caves limestone geysers quartz strata aquifers landslides "
+        "canyons ores",
+        "mathematics": "algebra geometry calculus primes topology fractions matrices integrals "
+        "probability logarithms theorems polynomials trigonometry vectors equations arithmetic "
+        "combinatorics infinity triangles statistics",
+        "economics": "inflation tariffs markets wages taxes unemployment banking monopolies trade "
+        "recessions currencies debt prices subsidies investment productivity capital exports "
+        "budgets auctions",
+        "psychology": "memory emotions perception anxiety personality motivation dreams attention "
+        "phobias habits intelligence trauma empathy conditioning cognition attachment stress "
+        "temperament hypnosis self-esteem",
+        "philosophy": "ethics metaphysics logic virtue existence truth stoicism morality "
+        "epistemology aesthetics justice determinism skepticism idealism reason dualism nihilism "
+        "ontology wisdom empiricism",
+    },
+    "objects": {
+        "furniture": "chairs tables sofas beds desks wardrobes stools benches shelves cabinets "
+        "dressers couches armchairs bookcases cupboards cots recliners sideboards futons hammocks",
+        "clothes": "shirts trousers coats dresses skirts jackets socks sweaters scarves gloves "
+        "hats jeans blouses vests shorts pajamas suits gowns boots ties",
+        "tools": "hammers saws drills wrenches chisels pliers screwdrivers axes shovels clamps "
+        "mallets rakes crowbars trowels sanders spades lathes hatchets vises hoes",
+        "kitchenware": "pots pans spoons forks plates bowls kettles ladles whisks cups mugs "
+        "graters colanders spatulas teapots saucers skillets jugs trays sieves",
+        "vehicles": "cars trucks buses bicycles trains vans tractors motorcycles boats scooters "
+        "trams taxis ferries helicopters wagons jeeps canoes airplanes yachts ambulances",
+        "toys": "dolls kites marbles puzzles puppets balloons rattles blocks teddy-bears "
+        "frisbees dominoes dollhouses pinwheels slingshots figurines hula-hoops jigsaws "
+        "spinning-tops rocking-horses toy-soldiers",
+        "jewellery": "rings necklaces bracelets earrings brooches pendants tiaras lockets anklets "
+        "cufflinks pearls diamonds bangles amulets chokers rubies emeralds charms beads crowns",
+        "stationery": "pens pencils erasers notebooks staplers envelopes rulers markers folders "
+        "paperclips crayons binders ink stamps notepads highlighters sharpeners labels diaries "
+        "clipboards",
+    },
 }
 _RELATIONS = {
     "The opposite of {} is": "hot big fast light old rich strong high wet early good open full "
@@ -77,14 +156,27 @@ def natural(count: int = 200) -> list[str]:
     return list(found)[:count]
 
 
-def templated() -> Battery:
-    """160 prompts that name one of 20 subjects from one of eight topics, in one of five frames."""
-    pairs = [
-        (_FRAMES[i % len(_FRAMES)].format(subject.replace("-", " ")), topic)
-        for topic, subjects in _TOPICS.items()
-        for i, subject in enumerate(subjects.split())
-    ]
-    return Battery(*map(list, zip(*pairs, strict=True)))
+def templated(variant: str = "crossed") -> Battery:
+    """160 prompts, each of which names one of 20 subjects from one of eight topics.
+
+    Parameters
+    ----------
+    variant
+        ``"crossed"`` puts eight broad topics, such as food and law, in five frames that they all
+        share. ``"own-template"`` gives each of those topics one frame of its own. ``"nature"``,
+        ``"sciences"`` and ``"objects"`` put eight close topics, such as birds and fish, in the
+        five shared frames.
+    """
+    variants = {"crossed": _TOPICS, "own-template": _TOPICS, **_CLOSE_TOPICS}
+    if variant not in variants:
+        raise ValueError(f"variant is {variant!r}; choose from {', '.join(variants)}")
+    battery = Battery([], [])
+    for topic, subjects in variants[variant].items():
+        frames = [_OWN_FRAME[topic]] if variant == "own-template" else _FRAMES
+        for subject, frame in zip(subjects.split(), cycle(frames)):
+            battery.texts.append(frame.format(subject.replace("-", " ")))
+            battery.groups.append(topic)
+    return battery
 
 
 def factual() -> Battery:

@@ -23,9 +23,14 @@ from . import geometries
 
 def texts_of(battery: str) -> list[str]:
     """The prompts of a battery."""
-    if battery not in ("natural", "templated", "factual"):
-        raise ValueError(f"battery is {battery!r}; choose natural, templated or factual")
-    return batteries.natural() if battery == "natural" else getattr(batteries, battery)().texts
+    written = {
+        "templated": batteries.templated(),
+        "own-template": batteries.templated("own-template"),
+        "factual": batteries.factual(),
+    }
+    if battery != "natural" and battery not in written:
+        raise ValueError(f"battery is {battery!r}; choose from natural, {', '.join(written)}")
+    return batteries.natural() if battery == "natural" else written[battery].texts
 
 
 class _Agreements:

@@ -1,6 +1,7 @@
 """Turn a model's leading subspace of logits towards another's, and refit everything else."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import optimize, special
@@ -47,18 +48,6 @@ def profile(
     return shift, (target * (log_target - fitted)).sum(axis=1), float(np.abs(found.jac).max())
 
 
-def _paths(
-    frame: Frame, span: Array, rng: np.random.Generator
-) -> tuple[Array, Array, dict[str, Array]]:
-    """The principal vectors and angles to an orthonormal `span`, and two sets of normals."""
-    left, cosines, right = np.linalg.svd(frame.modes.T @ span, False)
-    start, angles = frame.modes @ left, np.arccos(np.minimum(cosines, 1))
-    real = (span @ right.T - start * cosines) / np.sin(angles)
-    known = np.column_stack([frame.roots, start])
-    random = np.linalg.qr(np.column_stack([known, rng.normal(size=start.shape)])).Q
-    return start, angles, {"real": real, "random": random[:, known.shape[1] :]}
-
-
 def _student_span(frame: Frame, name: str, cut: str, texts: list[str], device: str) -> Array:
     """The smaller model's whole weighted read-out, or its own leading modes."""
     network = load_network(name, device=device)
@@ -68,6 +57,60 @@ def _student_span(frame: Frame, name: str, cut: str, texts: list[str], device: s
     if cut == "leading":
         return frame.modes_of(read(network, texts).log_probs)
     raise ValueError(f"cut is {cut!r}; choose nearest or leading")
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A teacher's leading subspace, the way from it to a student's, and contexts to test on."""
+
+    frame: Frame
+    start: Array
+    """The principal vectors in the teacher's subspace."""
+    angles: Array
+    real: Array
+    """The unit normals along which those vectors reach the student's span."""
+    folds: list[Array]
+    """Two folds of coordinates, each of which gives an intercept."""
+    fresh: Array
+    """The fold that gives the loss."""
+
+    def normals(self, directions: Array) -> Array:
+        """Orthonormal columns from some directions, orthogonal to the subspace and to a shift."""
+        known = np.column_stack([self.frame.roots, self.start])
+        return np.linalg.qr(np.column_stack([known, directions])).Q[:, known.shape[1] :]
+
+    def row(self, normals: Array, fraction: float) -> Row:
+        """The held-out loss, once every vector has turned by a fraction of its angle."""
+        turned = fraction * self.angles
+        basis = self.start * np.cos(turned) + normals * np.sin(turned)
+        fits = [profile(self.frame, basis, z) for z in self.folds]
+        tests = [profile(self.frame, basis, self.fresh, intercept) for intercept, _, _ in fits]
+        losses = np.mean([each for _, each, _ in tests], axis=0)
+        loss, margin = over_seeds(losses)
+        return {
+            "fraction": fraction,
+            "squared_distance": np.square(np.sin(turned)).sum(),
+            "loss": loss,
+            "loss_margin": margin,
+            "losses": losses,
+            "gradient": max(size for _, _, size in fits + tests),
+            "log_floor": _log_floor(self.frame, self.fresh),
+        }
+
+
+def prepare(teacher: str, cut: str, tokens: int, rank: int, fold: int, device: str) -> Turn:
+    """Five folds of contexts give the frame, two give the intercept, and one gives the loss."""
+    if teacher not in PAIRS:
+        raise ValueError(f"teacher is {teacher!r}; choose from {', '.join(PAIRS)}")
+    texts = batteries.natural(8 * fold)
+    laws = read(load_network(teacher, device=device), texts).log_probs
+    frame = fit_frame(laws[: 5 * fold], tokens, rank)
+    *folds, fresh = np.split(frame.coordinates(laws[5 * fold :]), 3)
+    span = _student_span(frame, PAIRS[teacher], cut, texts[: 5 * fold], device)
+    left, cosines, right = np.linalg.svd(frame.modes.T @ span, False)
+    start, angles = frame.modes @ left, np.arccos(np.minimum(cosines, 1))
+    real = (span @ right.T - start * cosines) / np.sin(angles)
+    return Turn(frame, start, angles, real, folds, fresh)
 
 
 def run(
@@ -81,30 +124,14 @@ def run(
     seed: int,
     device: str,
 ) -> list[Row]:
-    """Five folds of contexts give the frame, two give the intercept, and one gives the loss."""
-    if teacher not in PAIRS:
-        raise ValueError(f"teacher is {teacher!r}; choose from {', '.join(PAIRS)}")
-    texts = batteries.natural(8 * fold)
-    laws = read(load_network(teacher, device=device), texts).log_probs
-    frame = fit_frame(laws[: 5 * fold], tokens, rank)
-    *folds, fresh = np.split(frame.coordinates(laws[5 * fold :]), 3)
-    student = _student_span(frame, PAIRS[teacher], cut, texts[: 5 * fold], device)
-    start, angles, normals = _paths(frame, student, np.random.default_rng(seed))
-    rows = []
-    for path, normal in normals.items():
-        for fraction in fractions:
-            basis = start * np.cos(fraction * angles) + normal * np.sin(fraction * angles)
-            fits = [profile(frame, basis, z) for z in folds]
-            tests = [profile(frame, basis, fresh, intercept) for intercept, _, _ in fits]
-            losses = np.mean([each for _, each, _ in tests], axis=0)
-            rows.append(
-                {"path": path, "fraction": fraction}
-                | {"squared_distance": np.square(np.sin(fraction * angles)).sum()}
-                | dict(zip(("loss", "loss_margin"), over_seeds(losses), strict=True))
-                | {"losses": losses, "gradient": max(size for _, _, size in fits + tests)}
-                | {"log_floor": _log_floor(frame, fresh)}
-            )
-    return rows
+    """The real path, and a control whose directions are Gaussian in the weighted coordinates."""
+    turn = prepare(teacher, cut, tokens, rank, fold, device)
+    noise = np.random.default_rng(seed).normal(size=turn.start.shape)
+    return [
+        {"path": path} | turn.row(normals, fraction)
+        for path, normals in {"real": turn.real, "random": turn.normals(noise)}.items()
+        for fraction in fractions
+    ]
 
 
 def _log_floor(frame: Frame, z: Array) -> float:
