@@ -1,17 +1,15 @@
 """The one way in for texts: lists of strings, and files however they were saved."""
 
-import codecs
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),  # before UTF-16's mark, which begins it
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+from . import records
+from .decoding import decode
+
+_JSON = (".json", ".jsonl", ".ndjson", ".jsonlines")
+_DELIMITERS = {".csv": ",;\t", ".tsv": "\t", ".tab": "\t", ".psv": "|"}
 
 
 def as_texts(texts: Iterable[str]) -> list[str]:
@@ -26,51 +24,52 @@ def as_texts(texts: Iterable[str]) -> list[str]:
             raise TypeError(f"texts[{position}] must be a string, but is a {type(text).__name__}")
         if not text:
             raise ValueError(f"texts[{position}] is empty, so it has no last token")
+        if re.search(r"[\ud800-\udfff]", text):
+            raise ValueError(f"texts[{position}] has half of a surrogate pair, which is not text")
     return found
 
 
-def _line(data: bytes) -> str:
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252")
+def read_texts(
+    path: str | os.PathLike[str], *, field: str | None = None, encoding: str | None = None
+) -> list[str]:
+    """The texts in a file, without the blank ones.
 
-
-def _decode(data: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if data.startswith(mark):
-            return data.decode(encoding)
-    if re.search(rb"[\x00-\x06]", data):  # in text, these are only the high halves of UTF-16
-        guesses = {name: data.decode(name, "replace") for name in ("utf-16-le", "utf-16-be")}
-        return data.decode(max(guesses, key=lambda name: _plainness(guesses[name])))
-    lines = data.removeprefix(codecs.BOM_UTF8).splitlines()
-    return "\n".join(map(_line, lines))  # line by line, as a file may have been joined from two
-
-
-def _plainness(text: str) -> tuple[int, int]:
-    """In the wrong byte order, a text has no spaces or line ends, and few Latin letters."""
-    return sum(map(text.count, " \r\n")), sum(map(str.isascii, text))
-
-
-def read_texts(path: str | os.PathLike[str]) -> list[str]:
-    """The lines of a text file, without the blank ones.
-
-    The file may be UTF-8 or UTF-16, with or without a byte order mark, or Windows-1252, and may
-    have any line ends. Spaces within a line and at its ends are kept, since they change a
+    A ``.json``, ``.jsonl``, ``.csv`` or ``.tsv`` file is parsed. Any other has one text on each
+    line, with any line ends. Spaces within a text and at its ends are kept, since they change a
     prediction.
+
+    Parameters
+    ----------
+    path
+        The file.
+    field
+        The field or column that holds the texts, if several might. A nested field has a dotted
+        name. The columns of a table without a header are ``"1"``, ``"2"`` and so on.
+    encoding
+        A codec such as ``"cp1251"``. UTF-8 and UTF-16, with or without a byte order mark, and
+        Windows-1252 need none. Name any other: most are refused otherwise, but one for a Latin
+        alphabet, such as the Turkish, can pass for Windows-1252.
     """
+    if not isinstance(field, str | None):
+        raise TypeError(f"field must be a string, but is {field!r}")
     try:
         data = Path(path).expanduser().read_bytes()
     except OSError as error:
         raise ValueError(f"cannot read the texts in {path}: {error.strerror}") from error
+    text = decode(data, os.fspath(path), encoding)
     try:
-        text = _decode(data)
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252: save it as UTF-8")
-    # Files that were joined end to end have a mark at the start of each.
-    lines = [line.removeprefix("\ufeff") for line in re.split(r"[\r\n]", text)]
-    if not (found := [line for line in lines if line.strip()]):
-        raise ValueError(f"{path} has no text: it needs one input on each line")
+        entries = _entries(text, Path(path).suffix.lower(), field) if text.strip() else []
+    except ValueError as error:
+        raise ValueError(f"cannot read the texts in {path}: {error}") from error
+    if not (found := [entry for entry in entries if entry.strip()]):
+        raise ValueError(f"{path} has no text: it needs one input on each line, or in each record")
     return found
+
+
+def _entries(text: str, suffix: str, field: str | None) -> list[str]:
+    if field is not None and suffix not in (*_JSON, *_DELIMITERS):  # as for a pipe
+        suffix = ".json" if text.lstrip().startswith(("{", "[")) else ".csv"
+    if suffix in _JSON:
+        return records.from_json(text, field)
+    cells = records.from_table(text, field, _DELIMITERS[suffix]) if suffix in _DELIMITERS else None
+    return re.split(r"[\r\n]", text) if cells is None else cells
