@@ -27,7 +27,8 @@ STUDENTS = (*(f"kl-{temperature}" for temperature in (1, 2, 4, 10, 20, 50, 100))
 WHITENED = {"whitened": 0.0, "mixed": 0.5}
 
 
-def _loss(student: str) -> Callable[[Tensor, Tensor], Tensor]:
+def loss_of(student: str) -> Callable[[Tensor, Tensor], Tensor]:
+    """The loss that a student is named after."""
     if student.startswith("kl-"):
         return partial(kl_loss, temperature=float(student[3:]))
     if student not in ("l1", "l2"):
@@ -70,7 +71,7 @@ def distil(
     by their loss alone. With `teach_concept` the teacher also learns the concept, through a second
     linear head that the students never see.
     """
-    losses = {name: _loss(name) for name in students if name not in WHITENED}
+    losses = {name: loss_of(name) for name in students if name not in WHITENED}
     x, y, concepts = (t.to(device) for t in (train.inputs, train.labels, train.concepts))
 
     def network(layers: Sequence[int], own_seed: int) -> list[nn.Module]:

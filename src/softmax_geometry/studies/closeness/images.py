@@ -36,6 +36,18 @@ def _classifier(
     return Trained(model, test.labels, test.concepts)
 
 
+def pair_rows(models: list[Trained], test: Split) -> list[Row]:
+    """One row for each pair. Class centres are kept for a picture."""
+    classes = [(test.labels == label).numpy() for label in test.labels.unique()]
+    centres = [[each.model.embeddings[rows].mean(axis=0) for rows in classes] for each in models]
+    return [
+        {"first": i, "second": j}
+        | measure(models[i], models[j], llv=True)
+        | {"centres": centres[i], "second_centres": centres[j]}
+        for i, j in combinations(range(len(models)), 2)
+    ]
+
+
 def run(
     *,
     data: str,
@@ -46,17 +58,10 @@ def run(
     device: str,
     folder: Path | None = None,
 ) -> list[Row]:
-    """Train the classifiers, and measure every pair. Class centres are kept for a picture."""
+    """Train the classifiers, and measure every pair."""
     train, test = read_images(data, folder)
     models = [_classifier(train, test, width, steps, seed + i, device) for i in range(copies)]
-    classes = [(test.labels == label).numpy() for label in test.labels.unique()]
-    centres = [[each.model.embeddings[rows].mean(axis=0) for rows in classes] for each in models]
-    return [
-        {"first": i, "second": j}
-        | measure(models[i], models[j], llv=True)
-        | {"centres": centres[i], "second_centres": centres[j]}
-        for i, j in combinations(range(copies), 2)
-    ]
+    return pair_rows(models, test)
 
 
 _DIGITS = {"data": "digits", "width": 2, "copies": 2, "steps": 1500}

@@ -69,13 +69,20 @@ def fit(
     steps: int,
     batch: int,
     rate: float,
-    decay: bool = True,
+    decay: bool | Callable[[int], float] = True,
     seed: int = 0,
 ) -> None:
-    """Minimise `loss`, a function of a batch of row numbers, with Adam. Decay is by a cosine."""
+    """Minimise `loss`, a function of a batch of row numbers, with Adam.
+
+    Decay is by a cosine, or by a function from the step's number to a multiple of the rate.
+    """
     parameters = [parameter for module in modules for parameter in module.parameters()]
     optimiser = torch.optim.Adam(parameters, lr=rate, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    schedule = (
+        torch.optim.lr_scheduler.LambdaLR(optimiser, decay)
+        if callable(decay)
+        else torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
+    )
     generator = torch.Generator().manual_seed(seed)
     batches: list[Tensor] = []
     for _ in range(steps):
