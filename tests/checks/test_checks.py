@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sympy as sp
+from bs4 import BeautifulSoup
 
 from softmax_geometry.checks import (
     LEVELS,
@@ -10,6 +11,7 @@ from softmax_geometry.checks import (
     Refuted,
     Undecided,
     at_most,
+    blocks,
     check,
     close,
     differ,

@@ -13,6 +13,7 @@ import pytest
 from joblib import parallel_config
 
 from softmax_geometry import studies
+from softmax_geometry.studies.__main__ import changed
 
 ATTEMPT = ContextVar("attempt")
 
@@ -118,3 +119,39 @@ def test_other_files_are_refused(tmp_path, text, message):
     (path := tmp_path / "rows.csv").write_text(text)
     with pytest.raises(ValueError, match=message):
         studies.load(path)
+
+
+def test_a_failing_job_stops_no_other_and_only_it_is_run_again(tmp_path):
+    def run(*, seed, scale):
+        calls, broken = ATTEMPT.get()
+        calls.append(seed)
+        if seed == broken:
+            raise ArithmeticError("diverged")
+        return [{"i": i, "value": scale * seed + i} for i in range(2)]
+
+    calls, path = [], tmp_path / "rows.csv"
+    with pytest.raises(ArithmeticError, match="diverged") as failure:
+        studies.run_study(replace(counting(calls, 1), run=run), path, progress=False)
+    assert "{'seed': 1}" in failure.value.__notes__[0]
+    studies.run_study(replace(counting(calls), run=run), path, progress=False)
+    assert calls == [0, 1, 2, 3, 4, 1]
+    assert studies.load(path)["value"].tolist() == EXPECTED
+
+
+@pytest.mark.parametrize("name", [".", "file/rows.csv"])
+def test_a_path_that_cannot_be_written_is_refused_before_any_job(tmp_path, name):
+    (tmp_path / "file").touch()
+    with pytest.raises((ValueError, OSError)):
+        studies.run_study(counting(calls := []), tmp_path / name, progress=False)
+    assert calls == []
+
+
+@pytest.mark.parametrize(
+    "assignment", ["steps=1e1", "steps=ten", "steps=true", "steps=null", "widths=2", "widths=[2.5]"]
+)
+def test_a_setting_of_the_wrong_type_is_refused(assignment):
+    study = replace(counting([]), settings={"steps": 10, "rate": 0.1, "widths": (2, 4)})
+    with pytest.raises(ValueError, match="takes a value like"):
+        changed(study, [assignment])
+    settings = changed(study, ["rate=1", "widths=[8]"]).settings
+    assert settings == {"steps": 10, "rate": 1, "widths": [8]}

@@ -105,7 +105,8 @@ def study_times() -> str:
         + ".</p>"
         for listed, count in versions.items()
     ]
-    times = [[f"<code>{n}</code>", f"{a['seconds'] / 60:.0f}"] for n, a in found.items()]
+    seconds = {name: a.get("processor_seconds", a["seconds"]) for name, a in found.items()}
+    times = [[f"<code>{name}</code>", f"{seconds[name] / 60:.0f}"] for name in found]
     models = [
         [model, f"<code>{revision[:12]}</code>"] for model, revision in sorted(revisions.items())
     ]
