@@ -17,7 +17,7 @@ PACKAGE = ROOT / "src" / NAME
 
 BASE = {"core", "_support", "_moved", "bounds"}
 PROOFS = {"checks", "exact", "examples"}
-NETWORKS = {"released", "steering", "distillation"}
+NETWORKS = {"released", "adapters", "steering", "distillation"}
 TEXT = {"corpus", "batteries"}
 BELOW_THE_BOOK = BASE | PROOFS | NETWORKS | TEXT | {"comparison", "studies", "__init__"}
 MAY_IMPORT = {

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from . import _moved, bounds
 from ._support.texts import read_texts
+from .adapters import from_estimator, from_module
 from .comparison import Comparison, compare
 from .core.cautions import (
     PrecisionWarning,
@@ -106,7 +107,9 @@ __all__ = [
     "find_equivalence",
     "first_byte_log_probs",
     "fisher_rao_distances",
+    "from_estimator",
     "from_log_probs",
+    "from_module",
     "kl_divergence",
     "linear_cka",
     "llv_distance",
