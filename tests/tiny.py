@@ -21,20 +21,26 @@ SIZES = {
 DECODER = {"intermediate_size": 16, "num_key_value_heads": 2}
 
 
-def save(folder, kind, *, words=WORDS, side="right", wrap=False, **options):
+def make_tokenizer(words=WORDS, side="right", template=None, **options):
+    """A word-level tokenizer. `template` adds special tokens, as in "<end> $A"."""
+    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<end>"))
+    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
+    if template:
+        special = [(word, i) for i, word in enumerate(words) if word.startswith("<")]
+        core.post_processor = processors.TemplateProcessing(template, None, special)
+    return hf.PreTrainedTokenizerFast(
+        tokenizer_object=core, eos_token="<end>", pad_token="<end>", padding_side=side, **options
+    )
+
+
+def save(folder, kind, *, words=WORDS, side="right", wrap=False, tokenizer=None, **options):
     """Save a random network and a word-level tokenizer; return both."""
     torch.manual_seed(0)
     network = kind(kind.config_class(**SIZES | options)).eval()
     for name, parameter in network.named_parameters():
         if name.endswith("bias"):
             torch.nn.init.normal_(parameter)
-    core = Tokenizer(models.WordLevel({word: i for i, word in enumerate(words)}, "<end>"))
-    core.pre_tokenizer = pre_tokenizers.WhitespaceSplit()
-    if wrap:
-        core.post_processor = processors.TemplateProcessing("<end> $A", None, [("<end>", 0)])
-    tokenizer = hf.PreTrainedTokenizerFast(
-        tokenizer_object=core, eos_token="<end>", pad_token="<end>", padding_side=side
-    )
+    tokenizer = tokenizer or make_tokenizer(words, side, "<end> $A" if wrap else None)
     network.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     return network, tokenizer

@@ -25,6 +25,7 @@ TEXTS = ["a b c d", "k", "a b", "c a <end> b e f", "a b c d", "j i", "a b c d e"
         (hf.LlamaForCausalLM, DECODER | {"wrap": True}, 16),
         (hf.PhiForCausalLM, DECODER, 17),  # a bias in the head
         (hf.CohereForCausalLM, DECODER | {"logit_scale": 0.25}, 16),
+        (hf.BertLMHeadModel, {"intermediate_size": 16}, 17),  # attends to later tokens
         (hf.BertForSequenceClassification, {"intermediate_size": 16, "num_labels": 3}, 17),
         (hf.GPT2ForSequenceClassification, {"pad_token_id": None}, 16),
     ],
@@ -61,8 +62,7 @@ def test_a_long_text_keeps_its_end(tmp_path):
             DECODER | {"head_dim": 8, "final_logit_softcapping": 1e3},
             "soft cap",
         ),
-        (hf.BertForMaskedLM, {"intermediate_size": 16}, "BertForMaskedLM, not a causal"),
-        (hf.BertLMHeadModel, {"intermediate_size": 16}, "attend to later tokens"),
+        (hf.BertModel, {"intermediate_size": 16}, "BertModel, not a causal"),
         (
             hf.BertForSequenceClassification,
             {"intermediate_size": 16, "num_labels": 1},

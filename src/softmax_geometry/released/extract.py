@@ -1,20 +1,17 @@
 """Read f and g off a network by listening at its head, and check that they rebuild its output."""
 
-from collections.abc import Callable, Iterator
-from itertools import groupby
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
-from ..core.cautions import TruncationWarning, warn
+from . import passes
 from .hub import Network
+from .rows import Row, Rows, prepare
 
-Tokens = tuple[int, ...]
-
-BATCH_TOKENS = 1024
 TOLERANCE = 1e-4  # of the largest logit; float32 arithmetic accounts for about 1e-6
+CHECKED_ROWS = 4  # evenly spaced, beside the shortest
 
 
 class CappedLogitsError(ValueError):
@@ -23,186 +20,155 @@ class CappedLogitsError(ValueError):
 
 @torch.no_grad()
 def softmax_form(
-    network: Network, texts: list[str], *, progress: bool = False
+    network: Network, inputs: Rows | list[str], *, progress: bool = False
 ) -> tuple[Tensor, Tensor, Tensor | None]:
-    """The embeddings of the texts, and the weight and bias that turn them into logits."""
-    tokens = _tokenise(network, texts)
-    shortest = min(range(len(tokens)), key=lambda row: len(tokens[row]))
-    head = _find_head(network, tokens[shortest])
-    scale = _logit_scale(network, head, tokens[shortest])
-    weight, bias = head.weight.detach().cpu(), head.bias
-    weight = weight if scale == 1 else scale * weight
-    bias = None if bias is None else scale * bias.detach().cpu()
+    """The embeddings of the inputs, and the weight and bias that turn them into logits."""
+    rows = inputs if isinstance(inputs, Rows) else prepare(network, inputs)
+    short = rows.each[_shortest(rows)]
+    head = _find_head(network, rows, short)
+    weight, bias = _affine_form(network, rows, short, head)
 
-    embeddings = _head_inputs(network, head, tokens, progress)
-    _verify(network, tokens, lambda row: torch.nn.functional.linear(embeddings[row], weight, bias))
+    def rebuild(state: Tensor) -> Tensor:
+        return torch.nn.functional.linear(state, weight, bias)
+
+    embeddings = _embeddings(network, rows, head, rebuild, progress)
+    if len(weight) == 1:
+        return embeddings, _with_zero(weight), None if bias is None else _with_zero(bias)
     return embeddings, weight, bias
 
 
 @torch.no_grad()
 def logits_on_demand(
-    network: Network, texts: list[str], *, progress: bool = False
+    network: Network, inputs: Rows | list[str], *, progress: bool = False
 ) -> Callable[[Any], Tensor]:
-    """For a network that caps its logits: a function from some rows of `texts` to their logits.
+    """For a network that caps its logits: a function from some of the rows to their logits.
 
-    Only the head's inputs are kept. They are fed to it again, inside a run on one short text.
+    Only the head's inputs are kept. They are fed to it again, inside a run on one short input.
     """
-    tokens = _tokenise(network, texts)
-    short = min(tokens, key=len)
-    head = _find_head(network, short)
-    inputs, ids = _head_inputs(network, head, tokens, progress), torch.tensor([short])
+    rows = inputs if isinstance(inputs, Rows) else prepare(network, inputs)
+    short = rows.each[_shortest(rows)]
+    head = _find_head(network, rows, short)
+
+    def rebuild(state: Tensor) -> Tensor:
+        return _given(network, rows, short, head, state)
+
+    states = _embeddings(network, rows, head, rebuild, progress)
 
     @torch.no_grad()
-    def logits(rows: Any) -> Tensor:
-        fed = inputs[rows][None].to(network.module.device)
+    def logits(chosen: Any) -> Tensor:
+        if not network.writes_tokens:
+            return torch.stack([_with_zero(rebuild(state)) for state in states[chosen]])
+        fed = states[chosen][None].to(network.module.device)
         with head.register_forward_pre_hook(lambda *_: (fed,)):
-            return network.module(input_ids=ids.to(fed.device), use_cache=False).logits[0].cpu()
+            return passes.forward(network, rows, [passes.own_feed(rows, short)])[0].cpu()
 
-    _verify(network, tokens, lambda row: logits([row])[0])
     return logits
 
 
-def _verify(network: Network, tokens: list[Tokens], rebuild: Callable[[int], Tensor]) -> None:
-    """Raise unless `rebuild` gives the network's own predictions, on three of the texts."""
-    for row in sorted({0, tokens.index(min(tokens, key=len)), len(tokens) - 1}):
-        own = _logits(network, [tokens[row]])[0].cpu()
-        if own.isnan().any():
-            raise ValueError(f"{network.name} predicts NaN for texts[{row}]: check its weights")
-        possible = ~own.isneginf()
-        error = (rebuild(row).log_softmax(-1) - own.log_softmax(-1))[possible].abs().max()
-        if not error <= TOLERANCE * own[possible].abs().max().clamp(min=1):
-            raise ValueError(
-                f"{network.name} is not a softmax model of its head's input: for texts[{row}] the "
-                f"rebuilt log-probabilities are off by {error:.2g}. It may alter its logits after "
-                "the head, attend to later tokens, or pool them in an unusual way"
-            )
-
-
-def _window(network: Network) -> int:
-    """The most tokens that the network reads. Families name it differently, or have no limit."""
-    config = network.module.config.get_text_config()
-    stated = [getattr(config, name, None) for name in ("max_position_embeddings", "max_seq_len")]
-    embeddings = getattr(network.module.base_model, "embeddings", None)
-    positions = getattr(embeddings, "position_embeddings", None)
-    if (padding := getattr(positions, "padding_idx", None)) is not None:
-        stated.append(config.max_position_embeddings - padding - 1)  # RoBERTa counts on from it
-    return min(n for n in (*stated, network.tokenizer.model_max_length, 10**9) if n and n > 0)
-
-
-def _last(network: Network, tokens: Tokens) -> int:
-    """The position that the prediction is made at. A decoder classifier passes over padding."""
-    padding = None if network.causal else getattr(network.module.config, "pad_token_id", None)
-    return next((i for i in reversed(range(len(tokens))) if tokens[i] != padding), 0)
-
-
-def _tokenise(network: Network, texts: list[str]) -> list[Tokens]:
-    tokenizer, window = network.tokenizer, _window(network)
-    tokens = [tuple(ids) for ids in tokenizer(texts, verbose=False)["input_ids"]]
-    long = [row for row, ids in enumerate(tokens) if len(ids) > window]
-    for row in long:
-        tokens[row] = tuple(tokenizer(texts[row], truncation=True, max_length=window)["input_ids"])
-    if long:
-        warn(
-            f"{len(long)} of the texts, first texts[{long[0]}], exceed the context window of "
-            f"{window} tokens; the end of each is kept",
-            TruncationWarning,
-        )
-    known = network.module.get_input_embeddings().num_embeddings
-    for row, ids in enumerate(tokens):
-        if len(ids) <= tokenizer.num_special_tokens_to_add():
-            raise ValueError(f"texts[{row}] is empty once tokenised: {texts[row]!r}")
-        if max(ids) >= known:
-            raise ValueError(f"texts[{row}] has token {max(ids)}, but the model knows only {known}")
-    return tokens
-
-
-def _logits(network: Network, batch: list[Tokens]) -> Tensor:
-    """The network's output at the end of each of some sequences of one length."""
-    ids = torch.tensor(batch, device=network.module.device)
-    options = {"use_cache": False} if network.causal else {}
-    logits = network.module(input_ids=ids, attention_mask=torch.ones_like(ids), **options).logits
-    return logits[:, -1] if logits.ndim == 3 else logits
-
-
-def _with_head_input(
-    network: Network, head: Any, batch: list[Tokens], replace: Callable[[Tensor], Tensor]
+def _embeddings(
+    network: Network, rows: Rows, head: Any, rebuild: Callable[[Tensor], Tensor], progress: bool
 ) -> Tensor:
-    """Run the network, with `replace` applied to what its head receives."""
-    with head.register_forward_pre_hook(lambda _, inputs: (replace(inputs[0]),)):
-        return _logits(network, batch)
+    """The head's inputs. If batches or shared passes change them, each row is run alone."""
+    spaced = torch.linspace(0, len(rows) - 1, CHECKED_ROWS).round().long().tolist()
+    checked = sorted({_shortest(rows), *spaced})
+    expected = torch.stack([_verified(network, rows, index, head, rebuild) for index in checked])
+    states = passes.head_inputs(network, rows, head, shortcuts=True, progress=progress)
+    if not passes.agree(states[checked], expected):
+        states = passes.head_inputs(network, rows, head, shortcuts=False, progress=progress)
+    if not passes.agree(states[checked], expected):
+        raise ValueError(f"{network.name} is random: one input gave two different predictions")
+    if not (finite := states.isfinite().all(dim=1)).all():
+        raise _not_a_number(network, rows, int(finite.int().argmin()))
+    return states
 
 
-def _find_head(network: Network, tokens: Tokens) -> Any:
+def _verified(
+    network: Network, rows: Rows, index: int, head: Any, rebuild: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """The head's input for a row run alone. Raises unless it rebuilds the network's prediction."""
+    row, seen = rows.each[index], []
+
+    def listen(states: Tensor) -> Tensor:
+        seen.append(states[0].cpu())
+        return states
+
+    own = _with_zero(passes.alone(network, rows, row, head, listen))
+    if own.isnan().any():
+        raise _not_a_number(network, rows, index)
+    state = passes.at(seen[-1], -1 if network.causal else row.position)
+    error, possible = torch.tensor(torch.inf), ~_masked(own)
+    if state.ndim == 1:
+        error = (_with_zero(rebuild(state)).log_softmax(-1) - own.log_softmax(-1))[possible]
+    if not error.abs().max() <= TOLERANCE * own[possible].abs().max().clamp(min=1):
+        raise ValueError(
+            f"{network.name} is not a softmax model of its head's input: for input {index} the "
+            f"rebuilt log-probabilities are off by {error.abs().max():.2g}. It may alter its "
+            "logits after the head, or pool its tokens in an unusual way"
+        )
+    return state
+
+
+def _not_a_number(network: Network, rows: Rows, index: int) -> ValueError:
+    where = f"input {index}, {rows.each[index].name[-60:]!r}"
+    return ValueError(f"{network.name} predicts NaN for {where}: check its weights")
+
+
+def _shortest(rows: Rows) -> int:
+    if rows.kind == "image":
+        return 0
+    return min(range(len(rows)), key=lambda i: len(passes.own_feed(rows, rows.each[i])))
+
+
+def _with_zero(values: Tensor) -> Tensor:
+    """One logit z under a sigmoid is the two logits (0, z) under a softmax."""
+    return torch.cat([torch.zeros_like(values), values]) if len(values) == 1 else values
+
+
+def _masked(logits: Tensor) -> Tensor:
+    """Networks rule a label out with −inf, or with the lowest number that there is."""
+    return logits <= torch.finfo(logits.dtype).min
+
+
+def _find_head(network: Network, rows: Rows, row: Row) -> Any:
     """The last linear layer to run."""
     called: list[Any] = []
     layers = [layer for layer in network.module.modules() if isinstance(layer, torch.nn.Linear)]
     hooks = [layer.register_forward_hook(lambda ran, *_: called.append(ran)) for layer in layers]
     try:
-        outputs = _logits(network, [tokens]).shape[-1]
+        logits = passes.forward(network, rows, [passes.own_feed(rows, row)], last_only=True)
     finally:
         for hook in hooks:
             hook.remove()
-    if not called or called[-1].out_features != outputs:
+    if not called or called[-1].out_features != logits.shape[-1] or logits.ndim > 3:
         raise ValueError(
-            f"{network.name} does not end in a linear layer, so it has no unembeddings"
+            f"{network.name} does not end in one linear layer, so it has no unembeddings"
         )
     return called[-1]
 
 
-def _logit_scale(network: Network, head: Any, tokens: Tokens) -> float:
-    """The factor between the head's output and the logits, if a factor is all that it is.
+def _given(network: Network, rows: Rows, row: Row, head: Any, state: Tensor) -> Tensor:
+    """The logits when the head receives `state`."""
+    return passes.alone(network, rows, row, head, lambda seen: state.to(seen).expand_as(seen))
 
-    The probe is far larger than any real input, so a cap shows even if these texts stay under it.
+
+def _affine_form(network: Network, rows: Rows, row: Row, head: Any) -> tuple[Tensor, Tensor | None]:
+    """The head's weight and bias, with any factor, offset or mask that follows it folded in.
+
+    The probe is far larger than any real input, so a cap shows even if these inputs stay under it.
     """
-    probe = 1e4 * torch.linspace(-1, 2, head.in_features, device=head.weight.device)
-    logits = _with_head_input(network, head, [tokens], lambda seen: probe.expand_as(seen))[0]
-    raw = head(probe)
-    if not (finite := raw.isfinite() & logits.isfinite()).any():
+    probe = 1e4 * torch.linspace(-1, 2, head.in_features)
+    offset = _given(network, rows, row, head, torch.zeros_like(probe))
+    offset = offset.masked_fill(_masked(offset), -torch.inf)
+    weight = head.weight.detach().cpu()
+    moved, raw = _given(network, rows, row, head, probe) - offset, weight @ probe
+    if not (finite := raw.isfinite() & moved.isfinite()).any():
         raise ValueError(f"{network.name} predicts NaN: check its weights")
-    logits, raw = logits[finite], raw[finite]  # a bias of −inf masks a label
-    scale = float(logits.double() @ raw.double() / raw.double().square().sum().clamp(min=1e-300))
-    if (logits - scale * raw).abs().max() > TOLERANCE * logits.abs().max():
+    moved, raw = moved[finite].double(), raw[finite].double()
+    scale = float(moved @ raw / raw.square().sum().clamp(min=1e-300))
+    if (moved - scale * raw).abs().max() > TOLERANCE * moved.abs().max():
         raise CappedLogitsError(
             f"{network.name} passes its logits through a non-linear function, such as a soft cap, "
             "so they are not f(x)ᵀg(y) and the model is outside the theorems"
         )
-    return 1.0 if abs(scale - 1) < 1e-5 else scale
-
-
-def _head_inputs(network: Network, head: Any, tokens: list[Tokens], progress: bool) -> Tensor:
-    """What the head receives at the end of each sequence."""
-    # A causal network computes every prefix on the way, and sorting puts a sequence just before
-    # one that it begins. So only the sequences that begin no other need to be run.
-    served: dict[Tokens, list[int]] = {}
-    host: Tokens = ()
-    for row in sorted(range(len(tokens)), key=tokens.__getitem__, reverse=True):
-        if tokens[row] != (host[: len(tokens[row])] if network.causal else host):
-            host = tokens[row]
-        served.setdefault(host, []).append(row)
-
-    seen: list[Tensor] = []
-
-    def listen(states: Tensor) -> Tensor:
-        seen.append(states.cpu())
-        return states[:, -1:] if network.causal else states  # spares the head all other positions
-
-    # Decoder classifiers refuse a batch unless they have a padding token, even if none is used.
-    alone = not network.causal and getattr(network.module.config, "pad_token_id", None) is None
-    result = torch.empty(len(tokens), head.in_features)
-    with tqdm(total=len(tokens), unit="text", disable=not progress) as bar:
-        for batch in _batches(list(served), 1 if alone else BATCH_TOKENS):
-            _with_head_input(network, head, batch, listen)
-            for sequence, states in zip(batch, seen.pop(), strict=True):
-                for row in served[sequence]:
-                    result[row] = (
-                        states[_last(network, tokens[row])] if states.ndim == 2 else states
-                    )
-                bar.update(len(served[sequence]))
-    return result
-
-
-def _batches(sequences: list[Tokens], budget: int) -> Iterator[list[Tokens]]:
-    """Batches of one length each, so that nothing is padded."""
-    for length, group in groupby(sorted(sequences, key=len), key=len):
-        alike, size = list(group), max(1, budget // length)
-        yield from (alike[start : start + size] for start in range(0, len(alike), size))
+    has_bias = head.bias is not None or bool(offset.any())
+    return weight if abs(scale - 1) < 1e-5 else scale * weight, offset if has_bias else None

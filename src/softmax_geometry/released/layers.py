@@ -12,9 +12,9 @@ BATCH = 32
 
 
 def blocks(module: Any) -> Any:
-    """The model's list of transformer blocks."""
-    depth = getattr(module.config, "num_hidden_layers", None)
-    for part in module.base_model.modules():
+    """The model's list of transformer blocks: the text decoder's, if it also has a vision tower."""
+    depth = getattr(module.config.get_text_config(decoder=True), "num_hidden_layers", None)
+    for part in (*module.get_decoder().modules(), *module.base_model.modules()):
         if isinstance(part, torch.nn.ModuleList) and len(part) == depth:
             return part
     raise ValueError(f"{type(module).__name__} has no single list of blocks to hook into")

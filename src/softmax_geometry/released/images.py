@@ -1,0 +1,62 @@
+"""Images as inputs: find them in a folder, and read them as a viewer would show them."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+# The last few may lack a decoder. They are listed so as to be refused, and not passed over.
+_SUFFIXES = "jpg jpeg jfif png webp bmp gif tif tiff ppm pgm pbm jp2 avif heic heif jxl"
+
+
+def image_files(folder: str | os.PathLike[str]) -> list[Path]:
+    """The images in a folder and those below it, sorted by path, without the hidden ones."""
+    root, suffixes = Path(folder).expanduser(), _SUFFIXES.split()
+    if not root.is_dir():
+        raise ValueError(f"{folder} is not a folder of images")
+    found = sorted(
+        path
+        for path in root.rglob("*")
+        if path.suffix[1:].lower() in suffixes
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(root).parts)
+    )
+    if not found:
+        raise ValueError(f"{folder} is a folder with no images in it, such as .jpg or .png files")
+    return found
+
+
+def image_names(files: Sequence[Path]) -> list[str]:
+    """Each file's path below the folder that holds them all. Raises unless each is an image."""
+    for file in files:
+        with _opened(file):
+            pass
+    root = os.path.commonpath([file.absolute().parent for file in files])
+    return [file.absolute().relative_to(root).as_posix() for file in files]
+
+
+def read_image(file: Path, channels: int) -> Any:
+    """The image, turned upright, with 8 bits in each of one or three channels."""
+    from PIL import Image, ImageOps
+
+    with _opened(file) as stored:
+        image = ImageOps.exif_transpose(stored)
+        if image.mode.startswith("I;16"):  # converting would clip it, and not scale it
+            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return image.convert("L" if channels == 1 else "RGB")
+
+
+@contextmanager
+def _opened(file: Path) -> Iterator[Any]:
+    from PIL import Image
+
+    try:
+        with Image.open(file) as image:
+            if image.mode in ("I", "F"):
+                raise ValueError("its 32-bit pixels have no fixed range; save it with 8 or 16 bits")
+            yield image
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise ValueError(f"cannot read the image {file}: {error}") from error
