@@ -12,7 +12,7 @@ BATCH = 32
 
 
 def blocks(module: Any) -> Any:
-    """The model's list of transformer blocks: the text decoder's, if it also has a vision tower."""
+    """The model's list of transformer blocks."""
     depth = getattr(module.config.get_text_config(decoder=True), "num_hidden_layers", None)
     for part in (*module.get_decoder().modules(), *module.base_model.modules()):
         if isinstance(part, torch.nn.ModuleList) and len(part) == depth:
@@ -36,7 +36,7 @@ def editing(module: Any, layer: int, edit: Callable[[Tensor], Tensor]) -> Any:
     """A context in which what block `layer` gives, of shape (batch, tokens, width), is edited."""
 
     def hook(_block: Any, _inputs: Any, output: Any) -> Any:
-        return (edit(output[0]), *output[1:]) if isinstance(output, tuple) else edit(output)
+        return (edit(output[0]), *output[1:]) if isinstance(output, tuple | list) else edit(output)
 
     return blocks(module)[layer].register_forward_hook(hook)
 
