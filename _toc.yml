@@ -1,8 +1,13 @@
 format: jb-book
 root: book/index
 parts:
+  - caption: Start here
+    chapters:
+      - file: book/start/tour
+      - file: book/start/primer
   - caption: I. Equal predictions
     chapters:
+      - file: book/identifiability/index
       - file: book/identifiability/subspaces
       - file: book/identifiability/equivalence
       - file: book/identifiability/all-or-none
@@ -11,6 +16,7 @@ parts:
       - file: book/identifiability/released-models
   - caption: II. Close predictions
     chapters:
+      - file: book/closeness/index
       - file: book/closeness/small-kl
       - file: book/closeness/log-likelihood-variance
       - file: book/closeness/logit-distance
@@ -22,6 +28,7 @@ parts:
       - file: book/closeness/bounds-in-practice
   - caption: III. The geometry of the outputs
     chapters:
+      - file: book/geometry/index
       - file: book/geometry/sphere
       - file: book/geometry/fisher-metric
       - file: book/geometry/read-out
@@ -36,6 +43,7 @@ parts:
       - file: book/geometry/transfer
   - caption: IV. Learning and steering
     chapters:
+      - file: book/control/index
       - file: book/control/spectrum
       - file: book/control/effective-dimension
       - file: book/control/clusters
@@ -47,6 +55,7 @@ parts:
       - file: book/control/features
   - caption: V. Beyond the papers
     chapters:
+      - file: book/beyond/index
       - file: book/beyond/certificates
       - file: book/beyond/relative-error
       - file: book/beyond/whitened-distillation
