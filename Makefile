@@ -39,7 +39,7 @@ quick: $(READY)
 	HF_HUB_OFFLINE=1 OMP_NUM_THREADS=1 $(MAKE) -j2 quick-package quick-chapters
 
 quick-package: lint
-	$(BIN)/pytest -q -m "not (download or site or training or install or slow)"
+	$(BIN)/pytest -q -m "not (cluster or download or site or training or install or slow)"
 
 quick-chapters: book
 	chapters=$$($(BIN)/python -m softmax_geometry.book.needs) && $(NBVAL) -q $$chapters
