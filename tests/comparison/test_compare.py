@@ -40,6 +40,8 @@ def test_the_report_has_the_values_of_the_single_functions(pair):
             "effective_complexity_b": 3,
             "equivalent": False,
             "kl": sg.kl_divergence(a, b),
+            "head_and_body": sg.kl_divergence(a, b),
+            "top1_agreement": np.mean(a.log_probs().argmax(1) == b.log_probs().argmax(1)),
             "logit_distance": sg.logit_distance(a, b),
             "mean_cca": sg.mean_cca(a.embeddings, b.embeddings),
             "cka": sg.linear_cka(a.embeddings, b.embeddings),

@@ -12,26 +12,23 @@ class Item(NamedTuple):
 
 
 MEASURES = {
-    "effective_complexity_a": Item(
-        "Effective complexity of A",
-        "marconato-lemma-2",
-        "How many directions of A's embedding its predictions see, on these inputs.",
-    ),
-    "effective_complexity_b": Item(
-        "Effective complexity of B",
-        "marconato-lemma-2",
-        "The same for B. Equivalent models have equal values.",
-    ),
-    "equivalent": Item(
-        "Equivalent",
-        "marconato-theorem-5",
-        "Whether the predictions are equal up to rounding. If so, the parts of the embeddings "
-        "that they see are linear images of each other.",
+    "top1_agreement": Item(
+        "Same top prediction",
+        "softmax-form",
+        "The share of inputs at which both models have the same likeliest label. In a tie, the "
+        "first label counts.",
     ),
     "kl": Item(
         "KL from A to B",
         "nielsen25-theorem-3-1",
         "In nats, averaged over inputs. A small value guarantees nothing about the embeddings.",
+    ),
+    "head_and_body": Item(
+        "KL by head and body",
+        "softmax-form",
+        "KL from A to B, and to A with only B's head, or only B's embeddings, swapped in. The "
+        "parts need not add up. It presumes shared coordinates, as after quantising or "
+        "fine-tuning, and means nothing for models that were trained apart.",
     ),
     "logit_distance": Item(
         "Logit distance",
@@ -39,11 +36,18 @@ MEASURES = {
         "The root mean square distance between centred logits. It sums over labels, so it grows "
         "with their number.",
     ),
+    "equivalent": Item(
+        "Equivalent",
+        "marconato-theorem-5",
+        "Whether the predictions are equal up to rounding. If so, the parts of the embeddings "
+        "that they see are linear images of each other.",
+    ),
     "mean_cca": Item(
         "Mean canonical correlation",
         "canonical-correlations",
         "How well linear maps align the two embeddings. The null is the mean and range for "
-        "shuffled inputs. The held-out value uses maps that were fitted on other inputs.",
+        "shuffled inputs. The held-out value uses maps that were fitted on other inputs, and "
+        "has a null of its own.",
     ),
     "cka": Item(
         "Linear CKA",
@@ -56,6 +60,16 @@ MEASURES = {
         "relational-agreement",
         "Whether the same pairs of inputs get near and far predictions. It needs no common "
         "labels. The interval is 95%, if the sampled inputs are independent.",
+    ),
+    "effective_complexity_a": Item(
+        "Effective complexity of A",
+        "marconato-lemma-2",
+        "How many directions of A's embedding its predictions see, on these inputs.",
+    ),
+    "effective_complexity_b": Item(
+        "Effective complexity of B",
+        "marconato-lemma-2",
+        "The same for B. Equivalent models have equal values.",
     ),
 }
 

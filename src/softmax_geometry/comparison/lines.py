@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from ..core.arrays import Array
 from ..core.cautions import UnmetHypothesis
 from ..core.identifiability.subspaces import Factored
 from ..core.pair import ModelPair
+from .scan import Scan
 from .sources import Side
 
 ONE_MASK = "only one model masks some label, so the logit distance is infinite"
@@ -38,6 +40,20 @@ class Subject:
         """Both models' tables."""
         return ModelPair(self.first, self.second)
 
+    @cached_property
+    def scan(self) -> Scan:
+        """Both models' predictions, input by input. It needs the same labels."""
+        return Scan(self.a, self.b)
+
+    def require_own_coordinates(self) -> None:
+        """Raise if a model's embeddings are known only up to a linear map."""
+        for letter, side in (("A", self.a), ("B", self.b)):
+            if getattr(side, "recovered", False):
+                raise UnmetHypothesis(
+                    f"{letter} was recovered from its log-probabilities, so its coordinates are "
+                    "arbitrary"
+                )
+
 
 def _factored(side: Side, letter: str) -> Factored:
     if side.model is None:
@@ -55,6 +71,7 @@ class Lines:
     bounds: dict[str, Bound] = field(default_factory=dict)
     left_out: dict[str, str] = field(default_factory=dict)
     curves: dict[str, dict[str, Array]] = field(default_factory=dict)
+    worst_inputs: list[dict[str, Any]] = field(default_factory=list)
 
     def __or__(self, other: "Lines") -> "Lines":
         return Lines(
@@ -62,4 +79,5 @@ class Lines:
             bounds=self.bounds | other.bounds,
             left_out=self.left_out | other.left_out,
             curves=self.curves | other.curves,
+            worst_inputs=self.worst_inputs or other.worst_inputs,
         )

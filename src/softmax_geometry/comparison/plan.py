@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..core.cautions import UnmetHypothesis
-from . import predictions, representations
+from . import changes, predictions, representations
 from .lines import Lines, Subject
 from .report import Comparison
 from .sources import Side
@@ -51,6 +51,13 @@ STEPS = (
         same_labels=True,
         counts_repeats=True,
     ),
+    Step(
+        doing="top predictions",
+        compute=changes.top_predictions,
+        keys=("top1_agreement",),
+        same_labels=True,
+        counts_repeats=True,
+    ),
     Step(doing="canonical correlations", compute=representations.correlations, keys=("mean_cca",)),
     Step(doing="CKA", compute=representations.cka, keys=("cka",)),
     Step(
@@ -80,6 +87,13 @@ STEPS = (
     ),
     Step(
         doing="order of distances", compute=predictions.order, keys=("kendall",), same_labels=True
+    ),
+    Step(
+        doing="head and body",
+        compute=changes.head_and_body,
+        keys=("head_and_body",),
+        same_labels=True,
+        counts_repeats=True,
     ),
 )
 
@@ -137,8 +151,9 @@ def carry_out(
     if len(rows) < a.inputs:
         distinct = Subject(a.on(rows), b.on(rows), rng)
         notes.append(
-            f"Only {len(rows):,} of the {a.inputs:,} inputs are distinct. KL, the logit distance "
-            "and the bounds between them count every repeat. The other lines count each input once."
+            f"Only {len(rows):,} of the {a.inputs:,} inputs are distinct. KL, the top "
+            "predictions, head and body, the logit distance and its bounds with KL count every "
+            "repeat. The other lines count each input once."
         )
     found = Lines()
     for number, step in enumerate(STEPS, start=1):
@@ -151,4 +166,5 @@ def carry_out(
         left_out={key: sentence(reason) for key, reason in found.left_out.items()},
         curves=found.curves,
         notes=notes + _precision_notes(found),
+        worst_inputs=found.worst_inputs,
     )

@@ -12,9 +12,23 @@ from ..bounds import Bound
 from ..core.arrays import Array
 from .catalogue import BOUNDS, ITEMS, MEASURES
 from .page import fragment, page
-from .wording import bound_rows, measure_rows, model_line, printable, reasons
+from .summary import summary
+from .wording import (
+    Data,
+    bound_rows,
+    excerpt,
+    likeliest,
+    measure_rows,
+    model_line,
+    number,
+    place,
+    printable,
+    reasons,
+    worst_inputs,
+)
 
 FORMAT = 1
+_WORST_PRINTED = 5
 _WRAPPER = textwrap.TextWrapper(100, subsequent_indent="  ", break_on_hyphens=False)
 
 
@@ -37,6 +51,8 @@ class Comparison:
     """The numbers behind the plots."""
     notes: list[str] = field(default_factory=list)
     """Warnings, and anything else that affects how the numbers should be read."""
+    worst_inputs: list[dict[str, Any]] = field(default_factory=list)
+    """The inputs of largest KL, worst first, with their rows, texts and top predictions."""
 
     def to_dict(self) -> dict[str, Any]:
         """The report as strict JSON data. An infinity is the string ``"inf"`` or ``"-inf"``."""
@@ -48,7 +64,7 @@ class Comparison:
             for key, item in BOUNDS.items()
             if (bound := self.bounds.get(key))
         }
-        return _strict(
+        data = _strict(
             {
                 "format": FORMAT,
                 "softmax_geometry": version("softmax-geometry"),
@@ -59,8 +75,10 @@ class Comparison:
                 "left_out": {key: self.left_out[key] for key in ITEMS if key in self.left_out},
                 "notes": self.notes,
                 "curves": self.curves,
+                "worst_inputs": self.worst_inputs,
             }
         )
+        return data | {"summary": summary(data)}
 
     def to_html(self) -> str:
         """One page with its plots, which needs no script and no other file."""
@@ -76,16 +94,49 @@ class Comparison:
     def __str__(self) -> str:
         data = self.to_dict()
         lines = [model_line(*entry) for entry in data["models"].items()]
-        lines += [f"{self.inputs:,} inputs", ""]
-        lines += _columns([[item["title"], *cells] for item, cells in measure_rows(data)])
-        if rows := bound_rows(data):
-            header = ["Bound", "", "measured", "baseline", "", "claim"]
-            lines += ["", *_columns([header, *([b["title"], *c, b["claim"]] for b, c in rows)])]
+        lines += [
+            f"{self.inputs:,} inputs",
+            "",
+            *(_WRAPPER.fill(printable(text)) for text in data["summary"]),
+            "",
+        ]
+        lines += _measures(data) + _worst_inputs(data) + _bounds(data)
         remarks = [f"Left out: {what}. {why}" for what, why in reasons(data)]
         remarks += [f"Note: {printable(note)}" for note in self.notes]
         if remarks:
             lines += ["", *(_WRAPPER.fill(text) for text in remarks)]
         return "\n".join(lines)
+
+
+def _measures(data: Data) -> list[str]:
+    """A table whose last column, the details, is wrapped."""
+    rows = measure_rows(data)
+    starts = _columns([[item["title"], cells[0], "|"] for item, cells in rows])
+    lines = []
+    for start, (_, cells) in zip(starts, rows, strict=True):
+        margin = len(start) - 1
+        details = textwrap.wrap(cells[1], _WRAPPER.width - margin, break_on_hyphens=False)
+        lines.append((start[:margin] + f"\n{'':{margin}}".join(details)).rstrip())
+    return lines
+
+
+def _worst_inputs(data: Data) -> list[str]:
+    lines = []
+    for entry in worst_inputs(data)[:_WORST_PRINTED]:
+        text = "" if entry["text"] is None else f': "{excerpt(entry["text"], 70)}"'
+        lines.append(f"Row {place(entry)}, KL {number(entry['kl'])}{text}")
+        lines += [f"  {x.upper()}: {', '.join(likeliest(entry[f'top_{x}']))}" for x in "ab"]
+    return ["", "Where KL is largest, with each model's likeliest labels", *lines] if lines else []
+
+
+def _bounds(data: Data) -> list[str]:
+    lines = []
+    if rows := bound_rows(data, informative=True):
+        header = ["Informative bound", "", "measured", "baseline", "claim"]
+        lines += ["", *_columns([header, *([b["title"], *c, b["claim"]] for b, c in rows)])]
+    if titles := [bound["title"] for bound, _ in bound_rows(data, informative=False)]:
+        lines += ["", _WRAPPER.fill(f"Vacuous here: {'; '.join(titles)}.")]
+    return lines
 
 
 def _columns(rows: list[list[str]]) -> list[str]:

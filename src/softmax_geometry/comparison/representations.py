@@ -46,11 +46,12 @@ def equivalence(subject: Subject) -> Lines:
     return Lines(measures={"equivalent": {"value": equivalence_of(subject.pair) is not None}})
 
 
-def held_out_correlations(x: Table, y: Table) -> Array | None:
+def held_out_correlations(x: Table, y: Table, rng: np.random.Generator) -> Array | None:
     """The correlation of each canonical pair on a fifth of the rows, when fitted on the rest.
 
     That fifth is ten runs of adjacent rows. So contexts from one sentence mostly stay together,
-    and rows that are sorted by class still reach both parts.
+    and rows that are sorted by class still reach both parts. The first row of the result is the
+    measured one. In each further row, the held-out rows of `y` are shuffled.
     """
     n = len(x.values)
     unseen = np.arange(n) * min(n, 50) // n % 5 == 2
@@ -67,7 +68,9 @@ def held_out_correlations(x: Table, y: Table) -> Array | None:
     left, _, right = linalg.svd(product, full_matrices=False)
     first, second = tested[0] @ left, tested[1] @ right.T
     sizes = np.linalg.norm(first, axis=0) * np.linalg.norm(second, axis=0)
-    return np.clip((first * second).sum(axis=0) / np.where(sizes > 0, sizes, 1), -1, 1)
+    orders = [np.arange(len(second)), *(rng.permutation(len(second)) for _ in range(SHUFFLES))]
+    products = np.array([np.einsum("ij,ij->j", first, second[order]) for order in orders])
+    return np.clip(products / np.where(sizes > 0, sizes, 1), -1, 1)
 
 
 def _null(first: Array, second: Array, rng: np.random.Generator) -> Array:
@@ -84,22 +87,27 @@ def correlations(subject: Subject) -> Lines:
     found = correlations_of(first.T @ second, len(first))
     null = _null(first, second, subject.rng)
     del first, second  # each is as large as the embeddings
-    unseen = held_out_correlations(a.f, b.f)
     null_means = null.mean(axis=1)
-    measure = {
+    measure: dict[str, object] = {
         "value": found.mean(),
         "null": null_means.mean(),
         "null_range": (null_means.min(), null_means.max()),
-        "held_out": None if unseen is None else unseen.mean(),
+        **dict.fromkeys(("held_out", "held_out_null", "held_out_null_range")),
     }
-    curves = {"measured": found, "held_out": unseen, "null": null.mean(axis=0)}
-    drawn = {name: curve for name, curve in curves.items() if curve is not None}
-    return Lines(measures={"mean_cca": measure}, curves={"canonical_correlations": drawn})
+    curves = {"measured": found}
+    if (unseen := held_out_correlations(a.f, b.f, subject.rng)) is not None:
+        shuffled = unseen[1:].mean(axis=1)
+        measure["held_out"], curves["held_out"] = unseen[0].mean(), unseen[0]
+        measure["held_out_null"] = shuffled.mean()
+        measure["held_out_null_range"] = shuffled.min(), shuffled.max()
+    curves["null"] = null.mean(axis=0)
+    return Lines(measures={"mean_cca": measure}, curves={"canonical_correlations": curves})
 
 
 def cka(subject: Subject) -> Lines:
     """Linear CKA, and its debiased value where that is defined."""
     a, b = subject.first, subject.second
+    subject.require_own_coordinates()
     require_variation("A's embedding", a.f, a.variation)
     require_variation("B's embedding", b.f, b.variation)
     value = linear_cka(a.f.values, b.f.values)

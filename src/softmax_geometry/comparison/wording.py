@@ -40,6 +40,16 @@ def _details(measure: Data) -> str:
         return " to ".join(f"{end:z.3f}" for end in measure[key])
 
     parts = []
+    if "changed" in measure:
+        parts.append(f"{measure['changed']:,} changed")
+        parts += [f"{measure['tied']:,} with a tie"] if measure["tied"] else []
+    if "median" in measure:
+        parts.append(f"median {number(measure['median'])}")
+        parts += [f"{100 * float(q):g}% {number(v)}" for q, v in measure["quantiles"].items()]
+        parts.append(f"max {number(measure['max'])}")
+    if "head" in measure:
+        parts += [f"head {number(measure['head'])}", f"body {number(measure['body'])}"]
+        parts.append(f"from {measure['inputs']:,} inputs, if coordinates are shared")
     if "interval" in measure:
         parts.append(f"interval {ends('interval')} from {measure['inputs']} inputs")
     if "null" in measure:
@@ -47,6 +57,8 @@ def _details(measure: Data) -> str:
     for key in ("held_out", "debiased"):
         if measure.get(key) is not None:
             parts.append(f"{key.replace('_', ' ')} {number(measure[key])}")
+    if measure.get("held_out_null_range"):
+        parts[-1] += f" (null {ends('held_out_null_range')})"
     return ", ".join(parts)
 
 
@@ -55,20 +67,42 @@ def measure_rows(data: Data) -> list[tuple[Data, list[str]]]:
     return [(m, [number(m["value"]), _details(m)]) for m in data["measures"].values()]
 
 
-def bound_rows(data: Data) -> list[tuple[Data, list[str]]]:
-    """Each bound, with its value, the measured one, the baseline and its label."""
+def bound_rows(data: Data, *, informative: bool) -> list[tuple[Data, list[str]]]:
+    """The informative bounds or the vacuous ones, with the measured values and the baselines."""
+    signs = {"upper": "<=", "lower": ">="}
     return [
         (
             b,
             [
-                f"{'<=' if b['side'] == 'upper' else '>='} {number(b['value'])}",
+                f"{signs[b['side']]} {number(b['value'])}",
                 number(b["measured"]),
                 number(b["trivial"]),
-                "informative" if b["informative"] else "vacuous",
             ],
         )
         for b in data["bounds"].values()
+        if b["informative"] == informative
     ]
+
+
+def worst_inputs(data: Data) -> list[Data]:
+    """The inputs of largest KL, without those at which only float64's rounding differs."""
+    return [entry for entry in data.get("worst_inputs", []) if float(entry["kl"]) > 1e-20]
+
+
+def excerpt(text: str, length: int) -> str:
+    """The end of a user's text, which is what a prediction follows."""
+    shown = printable(text[-length - 1 :])
+    return shown if len(shown) <= length else "..." + shown[3 - length :]
+
+
+def likeliest(top: list[Data]) -> list[str]:
+    """A model's likeliest labels, each with its probability."""
+    return [f'"{excerpt(entry["label"], 40)}" {number(entry["probability"])}' for entry in top]
+
+
+def place(entry: Data) -> str:
+    """The row of an input, and how often it occurs."""
+    return f"{entry['row']}" + (f" ({entry['repeats']:,} times)" if entry["repeats"] > 1 else "")
 
 
 def reasons(data: Data) -> list[tuple[str, str]]:

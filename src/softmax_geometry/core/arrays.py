@@ -18,6 +18,7 @@ PRECISION = {"bfloat16": 2.0**-8, "float16": 2.0**-11, "float32": 1e-6, "float64
 
 BLOCK_ENTRIES = 2**22  # 32 MB of float64
 CACHED = 2**18  # 2 MB, for blocks that are read several times
+ROW_CACHE = 2**15  # 256 kB, for a few blocks at once that many operations pass over
 
 
 class Table(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .arrays import PRECISION, Array, Table, as_floats, as_indices, as_table, row_blocks
+from .arrays import PRECISION, ROW_CACHE, Array, Table, as_floats, as_indices, as_table, row_blocks
 from .cautions import UnmetHypothesis
 from .limits import require_memory
 
@@ -113,7 +113,7 @@ class SoftmaxModel:
 
 def normalise(logits: Array) -> Array:
     """Turn rows of logits into log-probabilities in place, keeping the digits of those near 0."""
-    for rows in row_blocks(*logits.shape):
+    for rows in row_blocks(*logits.shape, ROW_CACHE):
         block = logits[rows]
         top = np.arange(len(block)), block.argmax(axis=1)
         block -= block[top][:, None]

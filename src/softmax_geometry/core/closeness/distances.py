@@ -31,13 +31,15 @@ def kl_divergence(a: SoftmaxModel, b: SoftmaxModel) -> float:
     if (a.support & ~b.support).any():
         return np.inf
     blocks = row_blocks(n := len(a.embeddings), len(a.support))
-    return sum(summed_kl(a.log_probs(rows), b.log_probs(rows), a.support) for rows in blocks) / n
+    each = (kl_of_rows(a.log_probs(rows), b.log_probs(rows), a.support) for rows in blocks)
+    return sum(float(block.sum()) for block in each) / n
 
 
-def summed_kl(log_p: Array, log_q: Array, support: NDArray[np.bool_]) -> float:
-    """The sum of some rows' KL divergences. Both tables are finite on `support`, which is p's."""
-    outside = np.exp(log_q[:, ~support]).sum(axis=1)
+def kl_of_rows(log_p: Array, log_q: Array, support: NDArray[np.bool_]) -> Array:
+    """Each row's KL divergence. Both tables are finite on `support`, which is p's."""
+    outside = np.zeros(len(log_q))
     if not support.all():
+        outside = np.exp(log_q[:, ~support]).sum(axis=1)
         log_p, log_q = log_p[:, support], log_q[:, support]
     p, step = np.exp(log_p), log_q - log_p
     each = -np.einsum("ij,ij->i", p, step)
@@ -46,7 +48,7 @@ def summed_kl(log_p: Array, log_q: Array, support: NDArray[np.bool_]) -> float:
         p, step = p[near], step[near]
         gain = np.where(step < 1, p * np.expm1(np.minimum(step, 1)), np.exp(log_q[near]) - p)
         each[near] = np.maximum(gain - p * step, 0).sum(axis=1) + outside[near]
-    return float(each.sum())
+    return each
 
 
 def logit_distance(a: SoftmaxModel, b: SoftmaxModel, *, centre: bool = False) -> float:
