@@ -136,7 +136,7 @@ def test_the_worst_input_keeps_its_row_among_repeats_and_its_text_stays_text(tab
     other_f, rows = f.copy(), [0] * 30 + [*range(200), 150]
     other_f[150] *= -3
     text = '<img src=x> $a$ "\x1b[2J\n\u202e\ud800</td>'
-    texts = [text if row == 150 else "plain" for row in rows]
+    texts = [text if row == 150 else "untouched" for row in rows]
     labels = [f"<b>{y}\x07" for y in range(9)]
     a, b = (
         replace(sources.from_model(sg.SoftmaxModel(x[rows], g, labels=labels), "m"), texts=texts)
@@ -155,7 +155,7 @@ def test_the_worst_input_keeps_its_row_among_repeats_and_its_text_stays_text(tab
     for output in (str(report), "".join(shown)):
         assert r'<img src=x> $a$ "\x1b[2J\n\u202e\ud800</td>' in output
         assert output.replace("\n", "").replace("\xa0", "").isprintable()
-        assert "plain" not in output.replace("plain mean", "").replace("explain", "")
+        assert "untouched" not in output
 
 
 def test_the_held_out_null_covers_unrelated_models_and_not_related_ones(tables, rng):
