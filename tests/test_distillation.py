@@ -115,3 +115,57 @@ def test_a_wrong_whitener_is_named():
         logit_whitener(logits)
     with pytest.raises(ValueError, match="vary in no direction"):
         logit_whitener(sg.SoftmaxModel([[1], [1]], [[1], [0]]))
+
+
+def whitened(student, teacher):
+    return whitened_logit_loss(student, teacher, whitener=torch.eye(student.shape[-1]))
+
+
+def test_kl_keeps_its_digits_and_its_gradient_where_the_two_nearly_agree():
+    student = torch.tensor([[1e-4, 0.0]], requires_grad=True)
+    loss = kl_loss(student, torch.zeros(1, 2))
+    loss.backward()
+    assert loss.item() == pytest.approx(1.25e-9, rel=1e-5)
+    assert student.grad.tolist()[0] == pytest.approx([2.5e-5, -2.5e-5], rel=0.01)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("temperature", [0.5, 1, 4])
+def test_kl_is_never_negative(rng, dtype, temperature):
+    for teacher in torch.tensor(3 * rng.normal(size=(20, 2, 100)), dtype=dtype):
+        assert 0 <= kl_loss(teacher + 1, teacher, temperature=temperature) < 1e-11
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32, torch.float64])
+@pytest.mark.parametrize("start", [0.5, 2.0])
+def test_a_mask_of_any_spelling_is_a_label_left_out(dtype, start):
+    def loss_and_gradients(*rows):
+        student, teacher = (torch.tensor([row], dtype=dtype) for row in rows)
+        student, temperature = student.requires_grad_(), torch.tensor(start, requires_grad=True)
+        loss = kl_loss(student, teacher, temperature=temperature)
+        loss.backward()
+        return [loss.item(), temperature.grad.item(), *student.grad[0].tolist()]
+
+    expected = [*loss_and_gradients([1, 0], [0, 2]), 0]
+    for mask in (-torch.inf, torch.finfo(dtype).min):
+        assert loss_and_gradients([1, 0, mask], [0, 2, mask]) == pytest.approx(expected, rel=1e-5)
+        masked, plain = torch.tensor([[0, 2, mask], [0, 2, 0]], dtype=dtype)
+        with pytest.raises(ValueError, match="student masks a label that the teacher allows"):
+            kl_loss(masked, plain)
+        for loss in (l1_logit_loss, l2_logit_loss, whitened):
+            for pair in ((masked, plain), (plain, masked), (masked, masked)):
+                with pytest.raises(ValueError, match="drop masked labels"):
+                    loss(*pair)
+
+
+def test_a_learned_temperature_gets_its_true_gradient(logits):
+    student, teacher = logits[0], logits[1].detach()
+    teacher[..., 0] = -torch.inf
+    temperature = torch.tensor(1.5, dtype=torch.float64, requires_grad=True)
+    assert torch.autograd.gradcheck(lambda t: kl_loss(student, teacher, temperature=t), temperature)
+
+
+@pytest.mark.parametrize("loss", [*LOSSES, whitened])
+def test_a_head_with_one_logit_is_refused(loss):
+    with pytest.raises(ValueError, match="one logit for each input"):
+        loss(torch.ones(4, 1), -torch.ones(4, 1))

@@ -3,6 +3,9 @@
 Each takes the student's logits and then the teacher's, with labels on the last axis, and returns
 the mean over all other axes. No gradient flows to the teacher, and half precision is computed in
 float32. To skip padding, index both first: ``loss(student[mask], teacher[mask])``.
+
+A label is masked if its logit is ``-inf`` or ``torch.finfo(dtype).min``. Only :func:`kl_loss` takes
+masked labels. For a sigmoid head, pass the two logits (0, z).
 """
 
 import math
@@ -14,6 +17,13 @@ from .core.closeness.certificate import whitening_of
 from .core.identifiability.subspaces import Factored
 from .core.model import SoftmaxModel
 
+_MASKED = -1e18  # far below any logit, and above the least number of every type but float16
+_SMALL_KL = 1e-4  # below this, float32 leaves fewer than three digits
+
+
+def _masked(logits: Tensor) -> Tensor:
+    return (logits <= _MASKED) | (logits == torch.finfo(torch.float16).min)
+
 
 def _pair(student: Tensor, teacher: Tensor) -> tuple[Tensor, Tensor]:
     if not isinstance(student, Tensor) or not isinstance(teacher, Tensor):
@@ -23,41 +33,76 @@ def _pair(student: Tensor, teacher: Tensor) -> tuple[Tensor, Tensor]:
             f"student has shape {tuple(student.shape)} and teacher {tuple(teacher.shape)}, but "
             "they must be the same non-empty batch of logits, with labels on the last axis"
         )
+    if student.shape[-1] == 1:
+        raise ValueError(
+            "there is one logit for each input, and a softmax of one label is always 1. For a "
+            "sigmoid head z, pass torch.cat([torch.zeros_like(z), z], dim=-1)"
+        )
     dtype = torch.promote_types(torch.promote_types(student.dtype, teacher.dtype), torch.float32)
     return student.to(dtype), teacher.detach().to(dtype)
 
 
 def _centred_difference(student: Tensor, teacher: Tensor) -> Tensor:
     student, teacher = _pair(student, teacher)
-    for name, bad in (("teacher", ~teacher.isfinite()), ("student", student.isneginf())):
+    bad_teacher = _masked(teacher) | ~teacher.isfinite()
+    for name, bad in (("teacher", bad_teacher), ("student", _masked(student))):
         if bad.any():
-            raise ValueError(f"{name} has a logit that is not finite: drop masked labels from both")
+            raise ValueError(
+                f"{name} has a logit that is masked or not finite: drop masked labels from both"
+            )
     difference = student - teacher
     return difference - difference.mean(dim=-1, keepdim=True)
 
 
-def kl_loss(student: Tensor, teacher: Tensor, *, temperature: float = 1.0) -> Tensor:
+def _tempered(logits: Tensor, temperature: float | Tensor) -> Tensor:
+    """Log-probabilities. A mask is not divided: that would give the temperature a NaN gradient."""
+    masked = _masked(logits)
+    if not masked.any():
+        return (logits / temperature).log_softmax(-1)
+    divided = logits.masked_fill(masked, 0) / temperature
+    return divided.masked_fill(masked, -math.inf).log_softmax(-1)
+
+
+def _mean_kl(student: Tensor, teacher: Tensor, temperature: float | Tensor) -> Tensor:
+    log_q, log_p = _tempered(student, temperature), _tempered(teacher, temperature)
+    if log_p.isnan().any():
+        raise ValueError("teacher has a NaN or +inf logit, or masks every label of an input")
+    p, barred = log_p.exp(), _masked(student)
+    if (barred & (p > 0)).any():
+        raise ValueError(
+            "student masks a label that the teacher allows, so KL is infinite: mask it in both"
+        )
+    steps = torch.where(log_p.isneginf() | barred, 0, log_p - log_q)
+    return (p * steps).sum(dim=-1).mean()
+
+
+def kl_loss(student: Tensor, teacher: Tensor, *, temperature: float | Tensor = 1.0) -> Tensor:
     r""":math:`T^2\,\mathrm{KL}(\mathrm{softmax}(u/T) \,\|\, \mathrm{softmax}(\tilde u/T))`,
     where :math:`u` is the teacher's logits.
 
     As the temperature grows it tends to :func:`l2_logit_loss` divided by 2k
-    (:ref:`tempered-kl-limit`). The teacher may mask labels with ``-inf``.
+    (:ref:`tempered-kl-limit`). The teacher may mask labels, and the student may mask those too.
+    The temperature may be a tensor that is being learned.
 
     Examples
     --------
     >>> kl_loss(torch.tensor([[0.0, 0.0]]), torch.tensor([[0.0, -torch.inf]]))
     tensor(0.6931)
     """
-    if not 0 < temperature < math.inf:
+    several = isinstance(temperature, Tensor) and temperature.numel() != 1
+    if several or not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be a positive number, but is {temperature!r}")
     student, teacher = _pair(student, teacher)
     # Rounding in the log-probabilities is multiplied by T², so float32 would swamp a small loss.
     dtype = torch.float64 if temperature > 1 and student.device.type != "mps" else student.dtype
-    log_q, log_p = ((z.to(dtype) / temperature).log_softmax(-1) for z in (student, teacher))
-    if log_p.isnan().any():
-        raise ValueError("teacher has a NaN or +inf logit, or masks every label of an input")
-    steps = torch.where(log_p > -math.inf, log_p - log_q, 0)
-    return (temperature**2 * (log_p.exp() * steps).sum(dim=-1).mean()).to(student.dtype)
+    kl = _mean_kl(student.to(dtype), teacher.to(dtype), temperature)
+    if kl < _SMALL_KL:  # rounding may even have made it negative: mend the value, keep the gradient
+        with torch.no_grad():
+            device = torch.device("cpu") if kl.device.type == "mps" else kl.device
+            wide_student, wide_teacher = (z.to(device).double() for z in (student, teacher))
+            precise = _mean_kl(wide_student, wide_teacher, float(temperature)).clamp(min=0)
+        kl = kl - kl.detach() + precise.to(dtype).to(kl.device)
+    return (temperature**2 * kl).to(student.dtype)
 
 
 def l2_logit_loss(student: Tensor, teacher: Tensor) -> Tensor:
