@@ -132,7 +132,7 @@ def test_generation_equals_whole_runs_with_and_without_a_cache(each, every_token
         text = generate(
             model, tokenizer, prompt, step, scale=scale, every_token=every_token, **options
         )
-        assert text == tokenizer.decode(ids[start:])
+        assert text == " " + tokenizer.decode(ids[start:])
     assert not any(module._forward_hooks for module in model.modules())
 
 
@@ -150,7 +150,9 @@ def test_a_continuation_sees_the_step_through_attention(each, rng):
         ({"layer": 3}, ValueError, "layer is 3, but this model's blocks are 0 to 2"),
         ({"layer": -1}, ValueError, "blocks are 0 to 2"),
         ({"layer": 0.5}, TypeError, "whole number"),
-        ({"prefer": " d f"}, ValueError, r"' d f' is 2 tokens, \['d', 'f'\]"),
+        ({"prefer": " d" * 15}, ValueError, "3 tokens and 14 are to follow"),
+        ({"prefer": [4]}, TypeError, "a reply must be a string"),
+        ({"chat": True}, ValueError, "no chat template"),
         ({"prefer": ""}, ValueError, "is 0 tokens"),
         ({"prefer": "d"}, ValueError, "merges with the prompt"),
         ({"prefer": " e"}, ValueError, "the same token"),
@@ -178,12 +180,8 @@ def test_bad_requests_are_named(gpt2, options, error, message):
 def test_models_outside_the_theory_are_refused(tmp_path, gpt2):
     with pytest.raises(ValueError, match="not a causal language model"):
         steer(gpt2[0].base_model, gpt2[1], PROMPT, **REPLIES)
-    for kind, message in (
-        (hf.OpenAIGPTLMHeadModel, "keeps no cache"),
-        (hf.T5ForConditionalGeneration, "not a causal language model"),
-    ):
-        with pytest.raises(ValueError, match=message):
-            steer(*save(tmp_path / kind.__name__, kind), PROMPT, **REPLIES)
+    with pytest.raises(ValueError, match="not a causal language model"):
+        steer(*save(tmp_path / "t5", hf.T5ForConditionalGeneration), PROMPT, **REPLIES)
     scaled = save(tmp_path / "scaled", hf.CohereForCausalLM, **DECODER, logit_scale=0.25)
     with pytest.raises(ValueError, match="caps or scales"):
         steer(*scaled, PROMPT, **REPLIES)

@@ -4,29 +4,69 @@ import math
 from typing import Any
 
 import torch
+import transformers
 from torch import Tensor
 
 from ..released.layers import as_layer, editing
+from .prompts import Conversation, Prompt
 from .steps import Step
-from .twin import prompt_tokens, twin
+from .twin import require_stream, twin, unreached, width_of
 
-# These feed the network its tokens in other pieces, or ask for more than one text.
+# These feed the network other tokens or other pieces, or ask for more than one text.
 _UNSUPPORTED = (
     "prefill_chunk_size",
     "assistant_model",
+    "assistant_early_exit",
     "prompt_lookup_num_tokens",
+    "use_mtp",
+    "guidance_scale",
+    "token_healing",
+    "past_key_values",
+    "inputs_embeds",
+    "custom_generate",
     "num_return_sequences",
 )
+_SPECIAL_TOKENS = ("bos_token_id", "eos_token_id")
+_SAMPLING = ("temperature", "top_k", "top_p", "min_p")
+
+
+def _settings(module: Any, tokenizer: Any, options: dict[str, Any]) -> dict[str, Any]:
+    """The caller's options, over our defaults and the few that a model may bring with it."""
+    given = options.pop("generation_config", None)
+    if given is not None:
+        options = {k: getattr(given, k) for k in given.to_diff_dict()} | options
+        for note in ("transformers_version", "_from_model_config"):
+            options.pop(note, None)
+    if refused := [name for name in _UNSUPPORTED if options.get(name) is not None]:
+        raise ValueError(f"generate writes one text a token at a time, and takes no {refused[0]}")
+    inherited = _SPECIAL_TOKENS + (_SAMPLING if options.get("do_sample") else ())
+    defaults = {name: getattr(module.generation_config, name, None) for name in inherited}
+    defaults = {name: value for name, value in defaults.items() if value is not None}
+    defaults |= {"do_sample": False, "pad_token_id": tokenizer.eos_token_id}
+    if options.get("stop_strings"):
+        defaults["tokenizer"] = tokenizer
+    if options.get("max_length") is None and options.get("max_new_tokens") is None:
+        options["max_new_tokens"] = 20
+    return defaults | options
+
+
+def _new_text(tokenizer: Any, prompt: Prompt, new: list[int]) -> str:
+    """Decode after the prompt, since some decoders drop a space at the start of a text."""
+    options = {"clean_up_tokenization_spaces": False, "skip_special_tokens": prompt.chat}
+    before = tokenizer.decode(prompt.tokens, **options)
+    after = tokenizer.decode(prompt.tokens + new, **options)
+    return after[len(before) :] if after.startswith(before) else tokenizer.decode(new, **options)
 
 
 def generate(
     model: Any,
     tokenizer: Any,
-    prompt: str,
+    prompt: str | Conversation,
     step: Step,
     *,
     scale: float = 1.0,
     every_token: bool = False,
+    chat: bool | None = None,
     **options: Any,
 ) -> str:
     """Continue a prompt, with a step added at its last token. Returns the new text.
@@ -43,38 +83,49 @@ def generate(
         A factor on the step. Zero gives the model's own text.
     every_token
         Also add the step at each new token. The step's measured costs do not cover that.
+    chat
+        As in :func:`steer`. The default is the way that the step was found. A chat's reply comes
+        without special tokens.
     options
-        For ``model.generate``. The default is 20 tokens, chosen greedily.
+        For ``model.generate``. The default is 20 tokens, chosen greedily. Of the model's own
+        settings only its end tokens apply, and with ``do_sample=True`` its way of sampling.
     """
     if not isinstance(step, Step):
         raise TypeError(
             f"step must be a Step, but is a {type(step).__name__}: pass .natural or .euclidean"
         )
     module = twin(model, tokenizer)
-    if len(step.vector) != module.config.hidden_size:
+    if len(step.vector) != width_of(module):
         raise ValueError(
-            f"the step has width {len(step.vector)} and the model {module.config.hidden_size}: "
+            f"the step has width {len(step.vector)} and the model {width_of(module)}: "
             "a step belongs to the model that it was found for"
         )
     if not math.isfinite(scale):
         raise ValueError(f"scale must be finite, but is {scale}")
-    if refused := [name for name in _UNSUPPORTED if name in options]:
-        raise ValueError(f"generate writes one text a token at a time, and takes no {refused[0]}")
-    defaults = {"do_sample": False, "pad_token_id": tokenizer.eos_token_id}
-    options = defaults | ({} if "max_length" in options else {"max_new_tokens": 20}) | options
-    tokens = prompt_tokens(module, tokenizer, prompt, options.get("max_new_tokens") or 0)
-    ids, length = torch.tensor([tokens], device=module.device), len(tokens)
+    options = _settings(module, tokenizer, options)
+    module.generation_config = transformers.GenerationConfig()  # no inherited beams or penalties
+    start = Prompt(module, tokenizer, prompt, step.chat if chat is None else chat)
+    ids, length = torch.tensor([start.tokens], device=module.device), len(start.tokens)
+    limit = options.get("max_new_tokens")
+    start.require_room(options["max_length"] - length if limit is None else limit)
     vector, passes = torch.tensor(scale * step.vector), 0
 
     def add(stream: Tensor) -> Tensor:
         nonlocal passes
-        passes, stream = passes + 1, stream.clone()
-        if passes == 1 or stream.shape[1] > length:  # without a cache, each pass has all the text
+        require_stream(module, stream)
+        stream = stream.clone()
+        if stream.shape[1] == length + passes:  # the first pass, or any pass without a cache
             stream[:, length - 1 : None if every_token else length] += vector.to(stream)
+        elif passes == 0 or stream.shape[1] != 1:
+            raise unreached(module)
         elif every_token:
             stream += vector.to(stream)
+        passes += 1
         return stream
 
     with editing(module, as_layer(module, step.layer), add):
         written = module.generate(ids, attention_mask=torch.ones_like(ids), **options)
-    return tokenizer.decode(getattr(written, "sequences", written)[0, length:])
+    new = getattr(written, "sequences", written)[0, length:].tolist()
+    if passes < len(new):
+        raise unreached(module)
+    return _new_text(tokenizer, start, new)

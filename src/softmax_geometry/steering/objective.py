@@ -1,6 +1,8 @@
 """What steering is asked to change, and what it is charged for."""
 
+import operator
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,29 @@ def kl(log_p: Tensor, log_q: Tensor, without: Sequence[int] = ()) -> float:
     return max(0.0, float((log_p.exp() * (log_p - log_q)).sum()))
 
 
+class _LogOdds:
+    """The log-odds of one reply over another at one prompt, summed over their tokens."""
+
+    def __init__(self, site: Site, pair: tuple[int | str, int | str]) -> None:
+        first, second = (site._continued(r) if isinstance(r, str) else (r,) for r in pair)
+        if first == second:
+            raise ValueError("the two replies are the same tokens, so their log-odds are always 0")
+        self.site, self.replies = site, (first, second)
+
+    def __call__(self, vector: Any) -> Tensor:
+        first, second = self.replies
+        if len(first) == len(second) == 1:  # the normaliser cancels, so two rows of the head do
+            weight = self.site.layer.head.weight
+            contrast = weight[first[0]].double() - weight[second[0]].double()
+            return self.site.embeddings(vector)[0].double() @ contrast
+        shared = len(list(takewhile(bool, map(operator.eq, first, second))))  # these terms cancel
+        return self._log_prob(vector, first, shared) - self._log_prob(vector, second, shared)
+
+    def _log_prob(self, vector: Any, reply: tuple[int, ...], start: int) -> Tensor:
+        laws = self.site.layer.read_out(self.site.embeddings(vector, reply[:-1])[start:])
+        return laws[list(range(len(laws))), list(reply[start:])].sum()
+
+
 class Objective:
     """φ: the log-odds of one reply over another, averaged over some prompts.
 
@@ -36,22 +61,19 @@ class Objective:
     sites
         One :class:`Site` for each prompt, all of one layer.
     pairs
-        For each prompt, the token to prefer and its rival, as :meth:`Site.reply` gives them.
+        For each prompt, the reply to prefer and its rival. Each is a token, as :meth:`Site.reply`
+        gives it, or a text, whose log-probability is summed over its tokens.
     """
 
-    def __init__(self, sites: Sequence[Site], pairs: Sequence[tuple[int, int]]) -> None:
+    def __init__(self, sites: Sequence[Site], pairs: Sequence[tuple[int | str, int | str]]) -> None:
         if not sites or len(sites) != len(pairs):
             raise ValueError(f"there are {len(sites)} prompts and {len(pairs)} pairs of replies")
-        if any(first == second for first, second in pairs):
-            raise ValueError("the two replies are the same token, so their log-odds are always 0")
         self.sites, self.pairs, self.layer = list(sites), list(pairs), sites[0].layer
-        weight = self.layer.head.weight
-        self._contrasts = [weight[a].double() - weight[b].double() for a, b in pairs]
+        self._terms = [_LogOdds(site, pair) for site, pair in zip(sites, pairs, strict=True)]
         self._start = float(self._value(None))
 
     def _value(self, vector: Any) -> Tensor:
-        terms = zip(self.sites, self._contrasts, strict=True)
-        return torch.stack([site.embeddings(vector)[0].double() @ g for site, g in terms]).mean()
+        return torch.stack([term(vector) for term in self._terms]).mean()
 
     def change(self, vector: Any) -> float:
         """How much adding `vector` changes φ, from running the network."""
@@ -62,9 +84,7 @@ class Objective:
         with differentiable():
             start = np.zeros(self.layer.width) if around is None else np.asarray(around)
             vector = torch.tensor(start, dtype=torch.float64, requires_grad=True)
-            contrasts = [g.clone() for g in self._contrasts]  # they may date from inference mode
-            terms = zip(self.sites, contrasts, strict=True)
-            total = sum(site.embeddings(vector)[0].double() @ g for site, g in terms)
+            total = sum(term(vector) for term in self._terms)
             return torch.autograd.grad(total, vector)[0].numpy() / len(self.sites)  # type: ignore[arg-type]
 
     def match(self, direction: Array, change: float, *, slope: float, start: Any = None) -> Array:
@@ -104,7 +124,9 @@ class Objective:
         )
 
     def costs(self, vector: Array) -> tuple[float, float]:
-        """The mean KL that `vector` causes: in total, and among the tokens outside each pair."""
+        """The mean KL that `vector` causes in the next token: in total, and among the tokens that
+        begin neither reply."""
         laws = [(site.log_probs(), site.log_probs(vector)) for site in self.sites]
-        rest = [kl(*both, pair) for both, pair in zip(laws, self.pairs, strict=True)]
+        openings = [[reply[0] for reply in term.replies] for term in self._terms]
+        rest = [kl(*both, tokens) for both, tokens in zip(laws, openings, strict=True)]
         return float(np.mean([kl(*both) for both in laws])), float(np.mean(rest))

@@ -3,7 +3,7 @@
 import copy
 import inspect
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
 from typing import Any
 
@@ -13,16 +13,27 @@ from torch import Tensor
 
 from ..released.extract import TOLERANCE
 from ..released.layers import as_layer, blocks, editing
-from .twin import differentiable, prompt_tokens, twin
+from .prompts import Conversation, Prompt, is_conversation
+from .twin import differentiable, require_stream, twin, unreached, width_of
+
+# What a network's own code raises when it is run in a way that it was not written for.
+_FAILURES = (RuntimeError, TypeError, LookupError, AttributeError, AssertionError)
+
+
+def _agree(found: Tensor, own: Tensor) -> bool:
+    if found.shape != own.shape:
+        return False
+    return bool((found - own).abs().max() <= TOLERANCE * own.abs().max())
 
 
 class Layer:
     """The residual stream after one block of a causal language model.
 
     The work is done on a twin of the model, so the caller's is never changed. The twin is in
-    evaluation mode, and has none of the caller's hooks. It shares float32 and float64 weights.
-    Half-precision ones are copied to float32, since the metric is too ill-conditioned for them. So
-    all figures are those of the float32 model, and a small step may drown in half precision.
+    evaluation mode, is not compiled, and has none of the caller's hooks. It shares float32 and
+    float64 weights. Half-precision ones are copied to float32, since the metric is too
+    ill-conditioned for them. So all figures are those of the float32 model, and a small step may
+    drown in half precision.
 
     Parameters
     ----------
@@ -36,16 +47,16 @@ class Layer:
         self.module, self.tokenizer = twin(model, tokenizer), tokenizer
         self.index = as_layer(self.module, layer)
         self.head = self.module.get_output_embeddings()
-        self.width: int = self.module.config.hidden_size
+        self.width: int = width_of(self.module)
         arguments = inspect.signature(self.module.base_model.forward).parameters
         self._cache_argument = "cache" if "cache" in arguments else "past_key_values"
-        if self._cache_argument not in arguments:
-            raise ValueError(f"{type(model).__name__} keeps no cache of keys and values to reuse")
+        self._caches = self._cache_argument in arguments
         self._checked = False
 
     @cached_property
     def _wide_weight(self) -> Tensor:
-        return self.head.weight.double()
+        with differentiable():
+            return self.head.weight.double()
 
     def read_out(self, embeddings: Tensor) -> Tensor:
         """Log-probabilities from embeddings, in float64."""
@@ -60,73 +71,143 @@ class Layer:
         options = {self._cache_argument: cache, "use_cache": True, "attention_mask": mask}
         return self.module.base_model(input_ids=ids, **options).last_hidden_state[0]
 
-    def at(self, prompt: str) -> "Site":
-        """This layer at the last token of a prompt."""
-        site = Site(self, prompt)
-        if not self._checked:
-            self._check(site)
+    def at(self, prompt: str | Conversation, *, chat: bool = False) -> "Site":
+        """This layer at the last token of a prompt. For `chat` see :func:`steer`."""
+        try:
+            site = Site(self, prompt, chat=chat)
+            if not self._checked:
+                self._check(site)
+        except _FAILURES as error:
+            if not isinstance(prompt, str) and not is_conversation(prompt):
+                raise
+            cause = f"{type(error).__name__}: {error}".splitlines()[0]
+            raise ValueError(
+                f"{type(self.module).__name__} cannot be steered at this prompt ({cause})"
+            ) from error
         return site
 
-    def _check(self, site: "Site") -> None:
-        """Raise unless the head, and then the cached route, give the model's own prediction."""
-        ids, name = (
-            torch.tensor([site.tokens], device=self.module.device),
-            type(self.module).__name__,
-        )
-        seen: list[Tensor] = []
-        listen = self.head.register_forward_pre_hook(
-            lambda _, inputs: seen.append(inputs[0][0, -1])
-        )
-        with differentiable(), listen:
-            own = self.module(ids, attention_mask=torch.ones_like(ids)).logits[0, -1].double()
-        for found, fault in (
-            (self.read_out(seen[0]), "caps or scales its logits after the head"),
-            (site.log_probs(torch.zeros(self.width)), "predicts differently on a cached prefix"),
+    def _whole(self, tokens: Sequence[int], step: Tensor, position: int) -> tuple[Tensor, Tensor]:
+        """The model's own pass, with a step: the embeddings from `position` on, and its logits."""
+        ids = torch.tensor([tokens], device=self.module.device)
+        lengths: list[int] = []
+        heard: list[Tensor] = []
+
+        def add(stream: Tensor) -> Tensor:
+            require_stream(self.module, stream)
+            lengths.append(stream.shape[1])
+            stream = stream.clone()
+            stream[:, position : position + 1] += step.to(stream)
+            return stream
+
+        def listen(_head: Any, inputs: tuple[Tensor, ...]) -> Tensor:
+            heard.append(inputs[0][0, position:])
+            return inputs[0][:, position : position + 1]  # no other logits are needed
+
+        with (
+            differentiable(),
+            editing(self.module, self.index, add),
+            self.head.register_forward_pre_hook(listen),
         ):
-            error = (own.log_softmax(-1) - found).abs().max()
+            options = {"attention_mask": torch.ones_like(ids), "use_cache": False}
+            output = self.module(input_ids=ids, return_dict=True, **options)
+        if lengths != [len(tokens)] or len(heard) != 1:
+            raise unreached(self.module)
+        return heard[0], output.logits[0, 0]
+
+    def _check(self, site: "Site") -> None:
+        """Raise unless a step reaches the model's own prediction, and the head gives that."""
+        with differentiable():
+            probe = torch.randn(self.width, generator=torch.Generator().manual_seed(0))
+            embeddings, logits = self._whole(site.tokens, probe, len(site.tokens) - 1)
+            own = logits.double()
+            error = (own.log_softmax(-1) - self.read_out(embeddings[0])).abs().max()
             if not error <= TOLERANCE * own.abs().max().clamp(min=1):
-                raise ValueError(f"{name} {fault} (off by {error:.2g}), so it cannot be steered")
-        self._checked = True
+                raise ValueError(
+                    f"{type(self.module).__name__} caps or scales its logits after the head (off "
+                    f"by {error:.2g}), so it cannot be steered"
+                )
+            if torch.equal(embeddings[0], site._alone):
+                raise unreached(self.module)
+            if site._cache is not None and not site._replays(probe, embeddings[0]):
+                self._caches, site._cache = False, None
+            if site._cache is None:
+                site._differentiated(probe)
+        self._checked = site._cache is not None or not self._caches  # else check the shortcut later
 
 
 class Site:
     """One layer at a prompt's last token, as :meth:`Layer.at` gives it.
 
     Neither the earlier tokens nor the earlier blocks can see the added vector, so they run once.
+    Where that shortcut does not give the model's own prediction, the whole prompt runs each time.
     """
 
-    def __init__(self, layer: Layer, prompt: str) -> None:
-        self.layer, self.prompt = layer, prompt
-        self.tokens = prompt_tokens(layer.module, layer.tokenizer, prompt)
-        self._cache = transformers.DynamicCache(config=layer.module.config)
-        seen: list[Any] = []
+    def __init__(self, layer: Layer, prompt: str | Conversation, *, chat: bool = False) -> None:
+        self._prompt = Prompt(layer.module, layer.tokenizer, prompt, chat)
+        self.layer, self.prompt, self.tokens = layer, self._prompt.text, self._prompt.tokens
+        self._cache: Any = None
+        self._alone = self._embedding = self.embeddings()[0]
+        if layer._caches:
+            with suppress(ValueError, *_FAILURES):
+                self._keep_prefix()
+
+    def _keep_prefix(self) -> None:
+        """Cache the earlier tokens and the layer's output, if the prediction stays the same."""
+        layer, seen = self.layer, []
+        cache = transformers.DynamicCache(config=layer.module.config)
+        # A recurrent state is overwritten in place, so no gradient could pass through its cache.
+        if any(hasattr(part, "recurrent_states") for part in cache.layers):
+            layer._caches = False
+            return
         with differentiable(), torch.no_grad():
             if len(self.tokens) > 1:
-                layer.run(self.tokens[:-1], self._cache)
+                layer.run(self.tokens[:-1], cache)
             block = blocks(layer.module)[layer.index]
             with block.register_forward_hook(lambda _block, _inputs, output: seen.append(output)):
-                self._embedding = layer.run(self.tokens[-1:], copy.deepcopy(self._cache))[0]
-        self._output = seen[0]
+                embedding = layer.run(self.tokens[-1:], copy.deepcopy(cache))[0]
+        if _agree(embedding, self._alone):
+            self._output, self._embedding, self._cache = seen[0], embedding, cache
+
+    def _differentiated(self, vector: Tensor) -> Tensor:
+        """The embedding with a vector added. Raises if the metric's derivatives do not exist."""
+        vector = vector.clone().requires_grad_()
+        embedding = self.embeddings(vector)[0]
+        dummy = torch.zeros_like(embedding, requires_grad=True)
+        (pulled,) = torch.autograd.grad(embedding, vector, dummy, create_graph=True)
+        torch.autograd.grad(pulled.sum(), dummy)
+        return embedding.detach()
+
+    def _replays(self, vector: Tensor, own: Tensor) -> bool:
+        """Whether the shortcut gives the model's own embedding, with a vector added."""
+        try:
+            return _agree(self._differentiated(vector), own)
+        except (ValueError, *_FAILURES):
+            return False
 
     def reply(self, text: str) -> int:
         """The one token that `text` becomes after this prompt."""
-        if not isinstance(text, str):
-            raise TypeError(f"a reply must be a string, but is a {type(text).__name__}")
-        tokenizer = self.layer.tokenizer
-        joined, added = tokenizer(self.prompt + text)["input_ids"], len(self.tokens)
-        if joined[:added] != self.tokens:
+        tokens = self._prompt.reply(text)
+        if len(tokens) > 1:
+            pieces = [self.layer.tokenizer.decode([token]) for token in tokens]
             raise ValueError(
-                f"the reply {text!r} merges with the prompt's last token: a reply that is a new "
-                "word begins with a space, and the prompt then does not end with one"
+                f"the reply {text!r} is {len(pieces)} tokens, {pieces}, but must be exactly one. "
+                "steer and Objective take longer replies, as text"
             )
-        if len(joined) != added + 1:
-            pieces = [tokenizer.decode([token]) for token in joined[added:]]
-            raise ValueError(
-                f"the reply {text!r} is {len(pieces)} tokens, {pieces}, but must be exactly one"
-            )
-        if joined[-1] in tokenizer.all_special_ids and tokenizer.decode(joined[-1:]) not in text:
-            raise ValueError(f"the reply {text!r} is not in the tokenizer's vocabulary")
-        return joined[-1]
+        return tokens[0]
+
+    def _continued(self, text: str) -> tuple[int, ...]:
+        """The tokens of a reply, once one pass is seen to give its first and last predictions."""
+        tokens = self._prompt.reply(text)
+        if len(tokens) > 1:
+            longer, nothing = [*self.tokens, *tokens[:-1]], torch.zeros(self.layer.width)
+            last = self.layer._whole(longer, nothing, len(longer) - 1)[0][0]
+            shared = self.embeddings(None, tokens[:-1])
+            if not _agree(shared[0], self._alone) or not _agree(shared[-1], last):
+                raise ValueError(
+                    f"{type(self.layer.module).__name__} reads the prompt differently when "
+                    f"{text!r} follows it, so only a reply of one token can be scored here"
+                )
+        return tokens
 
     def embeddings(self, vector: Any = None, continuation: Sequence[int] = ()) -> Tensor:
         """The embedding at the last token with `vector` added, and at each of some next tokens."""
@@ -134,6 +215,8 @@ class Site:
         step = torch.zeros(width) if vector is None else torch.as_tensor(vector)
         if step.shape != (width,):
             raise ValueError(f"the vector has shape {tuple(step.shape)}, but the width is {width}")
+        if self._cache is None:
+            return layer._whole([*self.tokens, *continuation], step, len(self.tokens) - 1)[0]
 
         def add(stream: Tensor) -> Tensor:
             return torch.cat([stream[:, :1] + step.to(stream), stream[:, 1:]], dim=1)
@@ -146,13 +229,16 @@ class Site:
     def _replaying(self) -> Iterator[None]:
         """Have the blocks up to the layer hand on its recorded output, and compute nothing."""
         earlier = blocks(self.layer.module)[: self.layer.index + 1]
+        own = [vars(block).get("forward") for block in earlier]
         for block in earlier:
             block.forward = lambda *_, **__: self._output
         try:
             yield
         finally:
-            for block in earlier:
+            for block, forward in zip(earlier, own, strict=True):
                 del block.forward
+                if forward is not None:
+                    block.forward = forward
 
     def log_probs(self, vector: Any = None) -> Tensor:
         """The prediction with `vector` added, in float64."""

@@ -8,9 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Array
+from ..core.cautions import SoftmaxGeometryWarning, warn
 from .metric import Metric
 from .objective import Objective, kl
+from .prompts import Conversation, is_conversation
 from .site import Layer, Site
+
+_FACTOR = 2  # a prediction that is off by more than this no longer holds
+_NEGLIGIBLE = 1e-8  # a cost below this may be the network's rounding
 
 
 @dataclass(frozen=True)
@@ -24,11 +29,15 @@ class Step:
     change: float
     """The change of the log-odds."""
     total_kl: float
-    """The KL from the old prediction to the new one. It includes the change that was asked for."""
+    """The KL from the old next-token prediction to the new one, with the change asked for."""
     off_target_kl: float
-    """The same among all tokens but the two replies, renormalised."""
+    """The same among the tokens that begin neither reply, renormalised."""
     reference_kl: float | None = None
     """The mean total KL on the reference prompts, if there are any."""
+    predicted_kl: float | None = None
+    """What the metric predicts for `total_kl`, or for `reference_kl` if there is one."""
+    chat: bool = False
+    """Whether the step was found in a chat template."""
 
 
 def _ratio(euclidean: float, natural: float) -> float:
@@ -70,7 +79,10 @@ def matched_steps(
     reference: Sequence[Site] = (),
     **solver: Any,
 ) -> list[Steering]:
-    """Both steps for each of some changes, from one solve. `solver` is for :meth:`Metric.solve`."""
+    """Both steps for each of some changes, from one solve. `solver` is for :meth:`Metric.solve`.
+
+    Unlike :func:`steer`, it does not warn of large steps.
+    """
     gradient = objective.gradient()
     directions = metric.solve(gradient, **solver), gradient
 
@@ -82,7 +94,9 @@ def matched_steps(
             objective.layer.index,
             objective.change(vector),
             *objective.costs(vector),
-            float(np.mean(elsewhere)) if reference else None,
+            reference_kl=float(np.mean(elsewhere)) if reference else None,
+            predicted_kl=metric.cost(vector),
+            chat=objective.sites[0]._prompt.chat,
         )
 
     pairs = [[step(direction, change) for direction in directions] for change in changes]
@@ -90,10 +104,30 @@ def matched_steps(
     return [Steering(first, second, _ratio(euclidean, natural)) for first, second in pairs]
 
 
-def _listed(texts: str | Sequence[str], name: str, count: int = 1) -> list[str]:
+def _warn_if_large(found: Steering) -> None:
+    """Warn if a cost, or the ratio of the two, is far from what the metric predicts."""
+    steps = found.natural, found.euclidean
+    measured = [s.total_kl if s.reference_kl is None else s.reference_kl for s in steps]
+    predicted = [s.predicted_kl or 0.0 for s in steps]
+    if max(*measured, *predicted) < _NEGLIGIBLE:
+        return
+    measured.append(_ratio(measured[1], measured[0]))
+    predicted.append(found.predicted_ratio)
+    if any(max(pair) > _FACTOR * min(pair) for pair in zip(measured, predicted, strict=True)):
+        warn(
+            "the step is too large for the local prediction of its cost. Measured KL: "
+            f"{measured[0]:.3g} for the natural step (predicted {predicted[0]:.3g}) and "
+            f"{measured[1]:.3g} for the Euclidean one (predicted {predicted[1]:.3g}), a ratio of "
+            f"{measured[2]:.3g} (predicted {predicted[2]:.3g}). Rely on the measured costs, or "
+            "ask for a smaller change",
+            SoftmaxGeometryWarning,
+        )
+
+
+def _listed(texts: Any, name: str, count: int = 1) -> list[Any]:
     if not isinstance(texts, Sequence):
         raise TypeError(f"{name} must be a string or a list of them, but is {texts!r}")
-    found = [texts] * count if isinstance(texts, str) else list(texts)
+    found = [texts] * count if isinstance(texts, str) or is_conversation(texts) else list(texts)
     if not found:
         raise ValueError(f"{name} is an empty list")
     return found
@@ -102,13 +136,14 @@ def _listed(texts: str | Sequence[str], name: str, count: int = 1) -> list[str]:
 def steer(
     model: Any,
     tokenizer: Any,
-    prompt: str | Sequence[str],
+    prompt: str | Conversation | Sequence[str | Conversation],
     *,
     prefer: str | Sequence[str],
     over: str | Sequence[str],
     change: float = 1.0,
     layer: int | None = None,
-    reference: str | Sequence[str] | None = None,
+    reference: str | Conversation | Sequence[str | Conversation] | None = None,
+    chat: bool = False,
     damping: float = 0.01,
     method: str = "auto",
     rtol: float = 1e-6,
@@ -126,24 +161,33 @@ def steer(
         A Hugging Face causal language model, and its tokenizer. It is run as :class:`Layer`
         describes: in at least float32, in evaluation mode, and without any hooks of yours.
     prompt
-        One prompt, or several that share the step. Changes and costs are then means.
+        One prompt, or several that share the step. Changes and costs are then means. A prompt is
+        a text, or a list of messages with a ``role`` and a ``content``, for the chat template.
     prefer, over
-        Replies of one token each, such as ``" Rome"`` with its leading space. With several
-        prompts, give one reply for all or one for each.
+        Replies, such as ``" Rome"`` or ``" New York"`` with the leading space. Log-probabilities
+        are summed over a reply's tokens. With several prompts, give one reply for all or one for
+        each.
     change
         The change of log-odds to reach, in nats. It may be negative.
     layer
         The block after which to add the vector, from 0. The default is round(0.45 × depth).
     reference
         Prompts to protect. The metric is then their mean, in place of the prompt's own.
+    chat
+        Take each text, in `reference` too, as a user's message in the tokenizer's chat template.
     damping, method, rtol, max_iterations
         As in :meth:`Metric.solve`.
 
     Raises
     ------
     ValueError
-        For a layer that does not exist, a reply of several tokens, a solve that does not
+        For a layer that does not exist, a model that cannot be steered, a solve that does not
         converge, or a change that cannot be reached.
+
+    Warns
+    -----
+    SoftmaxGeometryWarning
+        If a measured cost, or the ratio of the two, is not within a factor of 2 of its prediction.
     """
     if not isinstance(change, Real) or not 0 < abs(float(change)) < np.inf:
         raise ValueError(f"change must be a finite number other than 0, but is {change!r}")
@@ -154,10 +198,15 @@ def steer(
             f"there are {len(prompts)} prompts, but {len(replies[0])} replies to prefer and "
             f"{len(replies[1])} rivals"
         )
+    for reply in (*replies[0], *replies[1]):
+        if not isinstance(reply, str):
+            raise TypeError(f"a reply must be a string, but is a {type(reply).__name__}")
+    protected = [] if reference is None else _listed(reference, "reference")
     stream = Layer(model, tokenizer, layer)
-    sites = [stream.at(text) for text in prompts]
-    pairs = [(s.reply(a), s.reply(b)) for s, a, b in zip(sites, *replies, strict=True)]
-    kept = [] if reference is None else [stream.at(t) for t in _listed(reference, "reference")]
+    sites = [stream.at(text, chat=chat) for text in prompts]
+    objective = Objective(sites, list(zip(*replies, strict=True)))
+    kept = [stream.at(text, chat=chat) for text in protected]
     solver = {"damping": damping, "method": method, "rtol": rtol, "max_iterations": max_iterations}
-    objective = Objective(sites, pairs)
-    return matched_steps(objective, Metric(kept or sites), [float(change)], kept, **solver)[0]
+    (found,) = matched_steps(objective, Metric(kept or sites), [float(change)], kept, **solver)
+    _warn_if_large(found)
+    return found

@@ -26,8 +26,20 @@ def differentiable() -> Iterator[None]:
         yield
 
 
+def _uncompiled(given: Any) -> Any:
+    """The module or the method that ``torch.compile`` was given."""
+    for link in ("_orig_mod", "_torchdynamo_orig_callable"):
+        if callable(given) and link in dir(given):
+            return _uncompiled(getattr(given, link))
+    return given
+
+
 def twin(model: Any, tokenizer: Any) -> Any:
-    """A frozen copy in evaluation mode, without hooks. It shares weights of full precision."""
+    """A frozen copy in evaluation mode, without hooks or compilation.
+
+    It shares weights of full precision.
+    """
+    model = _uncompiled(model)
     for name, given, kind, loader in (
         ("model", model, transformers.PreTrainedModel, "AutoModelForCausalLM"),
         ("tokenizer", tokenizer, transformers.PreTrainedTokenizerBase, "AutoTokenizer"),
@@ -55,23 +67,35 @@ def twin(model: Any, tokenizer: Any) -> Any:
                 plain = plain.to(torch.promote_types(plain.dtype, torch.float32))
             weight = isinstance(tensor, torch.nn.Parameter)
             copies[id(tensor)] = torch.nn.Parameter(plain, requires_grad=False) if weight else plain
-        return copy.deepcopy(model, copies).eval()
+        copied = copy.deepcopy(model, copies)
+        # A compiled method is copied by reference, so it would still run the caller's model.
+        for module in list(copied.modules()):
+            for slots in (module._modules, vars(module)):
+                for name, value in list(slots.items()):
+                    if (original := _uncompiled(value)) is not value:
+                        is_copy = isinstance(value, torch.nn.Module)
+                        slots[name] = original if is_copy else copy.deepcopy(original, copies)
+        return copied.eval()
 
 
-def prompt_tokens(module: Any, tokenizer: Any, prompt: str, more: int = 0) -> list[int]:
-    """Tokenise a prompt that leaves room for `more` tokens."""
-    if not isinstance(prompt, str):
-        raise TypeError(f"a prompt must be a string, but is a {type(prompt).__name__}")
-    tokens = tokenizer(prompt, verbose=False)["input_ids"]
-    own = tokenizer(prompt, add_special_tokens=False, verbose=False)["input_ids"]
-    if not own:
-        raise ValueError("a prompt is empty, so it has no last token to steer at")
-    if tokens[-1] != own[-1]:
-        raise ValueError("the tokenizer ends each text with a special token: turn that off")
-    window = getattr(module.config, "max_position_embeddings", None)
-    if window and len(tokens) + more > window:
+def width_of(module: Any) -> int:
+    """The width of the residual stream, also where the model has a vision tower beside it."""
+    return module.config.get_text_config(decoder=True).hidden_size
+
+
+def require_stream(module: Any, stream: Any) -> None:
+    """Raise unless what a block gave is one vector for each token of each text."""
+    shape = tuple(getattr(stream, "shape", ()))
+    if len(shape) != 3 or shape[-1] != width_of(module):
         raise ValueError(
-            f"a prompt has {len(tokens)} tokens{f' and {more} are to follow' if more else ''}, "
-            f"but the context window is {window}: keep only its end"
+            f"the blocks of {type(module).__name__} give shape {shape}, and not one residual "
+            "stream, so it cannot be steered"
         )
-    return tokens
+
+
+def unreached(module: Any) -> ValueError:
+    """The error for a step that the model's output does not see as it should."""
+    return ValueError(
+        f"a step does not reach the output of {type(module).__name__} at the prompt's last token. "
+        "If you replaced one of its methods, such as forward, pass the model as it was loaded"
+    )
