@@ -165,6 +165,9 @@ def test_a_chat_is_steered_as_its_template_writes_it():
     assert Layer(model, tokenizer).at(begun).tokens == [0, 10, 1, 2, 11, 3]
     with pytest.raises(ValueError, match="needs a 'role' and a 'content'"):
         steer(model, tokenizer, [{"text": "a"}], **REPLIES)
+    tokenizer.chat_template = "{{ raise_exception('no such role') }}"
+    with pytest.raises(ValueError, match="template refuses these messages: no such role"):
+        steer(model, tokenizer, asked, **REPLIES)
 
 
 @pytest.mark.parametrize("part", ["model", "forward", "block", "block.forward"])

@@ -21,7 +21,10 @@ def _templated(tokenizer: Any, messages: Conversation) -> str:
         raise ValueError("each message of a conversation needs a 'role' and a 'content'")
     begun = messages[-1]["role"] == "assistant"
     ending = {"add_generation_prompt": not begun, "continue_final_message": begun}
-    return tokenizer.apply_chat_template(list(messages), tokenize=False, **ending)
+    try:
+        return tokenizer.apply_chat_template(list(messages), tokenize=False, **ending)
+    except Exception as error:  # a template is a small program, which may raise anything
+        raise ValueError(f"the chat template refuses these messages: {error}") from error
 
 
 class Prompt:

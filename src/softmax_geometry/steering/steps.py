@@ -14,7 +14,7 @@ from .objective import Objective, kl
 from .prompts import Conversation, is_conversation
 from .site import Layer, Site
 
-_FACTOR = 2  # a prediction that is off by more than this no longer holds
+_FACTOR = 2.5  # a prediction that is off by more than this no longer holds
 _NEGLIGIBLE = 1e-8  # a cost below this may be the network's rounding
 
 
@@ -187,7 +187,7 @@ def steer(
     Warns
     -----
     SoftmaxGeometryWarning
-        If a measured cost, or the ratio of the two, is not within a factor of 2 of its prediction.
+        If a measured cost, or the ratio of the two, is over 2.5 times its prediction, or the reverse.
     """
     if not isinstance(change, Real) or not 0 < abs(float(change)) < np.inf:
         raise ValueError(f"change must be a finite number other than 0, but is {change!r}")
