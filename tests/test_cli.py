@@ -56,6 +56,13 @@ def test_without_texts_the_books_are_used(capsys):
         ("a.npz b.npz --html .", "is a folder"),
         ("a.npz b.npz --json a.npz", "would overwrite a.npz"),
         ("a.npz b.npz --json r --html r", "would overwrite r"),
+        (f"a.npz b.npz --json {'r' * 250}", "name too long"),
+        ("a.npz model --json model/config.json", "would overwrite model/config.json"),
+        ("model a.npz --html broken/../model/tokenizer.json", "would overwrite"),
+        ("model a.npz --json model/adapter_config.json", "would change the model"),
+        ("a.npz b.npz --json model/config.json", "would change the model"),
+        ("a.npz b.npz --all-positions", "all_positions cannot be used"),
+        ("model model --contexts 9 --prefix a", "encoder-decoder"),
         ("a.npz b.npz --seed -1", "must not be negative"),
         ("./absent ./absent --contexts 9", "is not a folder"),
         ("model model --texts absent.txt", "cannot read the texts"),
@@ -74,6 +81,18 @@ def test_an_error_is_one_line_and_writes_nothing(capsys, arguments, message):
     shown = capsys.readouterr()
     assert shown.out == "" and shown.err.count("\n") == 1 and message in shown.err
     assert sorted(os.listdir()) == before
+
+
+@pytest.mark.parametrize("output", ["blob", "cache/snapshot/notes", "link"])
+@pytest.mark.parametrize("model", ["cache/snapshot", "owner/name"])
+def test_a_models_file_is_safe_under_any_of_its_names(capsys, monkeypatch, model, output):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", "cache")
+    Path("cache/snapshot").mkdir(parents=True)
+    Path("blob").write_text("kept")
+    Path("cache/snapshot/notes").symlink_to("../../blob")
+    Path("link").symlink_to("cache/snapshot/notes")
+    assert cli.main(["compare", model, "a.npz", "--json", output]) == 1
+    assert "would overwrite" in capsys.readouterr().err
 
 
 def test_a_wrong_option_is_one_line_too(capsys):

@@ -5,17 +5,20 @@ import json
 import os
 import sys
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from . import __version__
 from ._support.extras import require_extra
 from ._support.files import write_whole
+from ._support.outputs import checked_output
 from .book import cite_command
 from .book.export import build, copy_out
 from .comparison import CONTEXTS, compare
 from .comparison.wording import printable
 from .core.cautions import SoftmaxGeometryWarning
+from .released.images import image_files
 
 
 class _Parser(argparse.ArgumentParser):
@@ -30,28 +33,54 @@ def _parser() -> argparse.ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    _add_compare(commands)
+    _add_book(commands)
+    _add_cite(commands)
+    return parser
 
+
+def _add_compare(commands: Any) -> None:
     about = "measure what two models share, and which bounds say anything about them"
-    add = (command := commands.add_parser("compare", help=about, description=about)).add_argument
+    command = commands.add_parser("compare", help=about, description=about)
+    command.set_defaults(run=_compare)
+    add = command.add_argument
     add("a", metavar="A", help="the reference: a hub name, a model's folder, or an .npz file")
     add("b", metavar="B", help="the other model")
-    add("--texts", type=Path, metavar="FILE", help="inputs, one on each line")
-    add("--contexts", type=int, metavar="N", help=f"or N from the book's text (default {CONTEXTS})")
-    add("--json", type=Path, metavar="FILE", help="write the report as JSON")
-    add("--html", type=Path, metavar="FILE", help="write it as one page, with plots")
     add("--device", default="cpu", help="where the networks run, such as cuda (default cpu)")
     add("--seed", type=int, default=0, metavar="N", help="for the nulls (default 0)")
+
+    add = command.add_argument_group("inputs of the networks").add_argument
+    add(
+        "--texts",
+        type=Path,
+        metavar="PATH",
+        help="a file with a text on each line, a .jsonl, .json or .csv, or a folder of images",
+    )
+    add("--contexts", type=int, metavar="N", help=f"or N from the book's text (default {CONTEXTS})")
+    add("--field", metavar="NAME", help="the field or column of the file that holds the texts")
+    add("--encoding", metavar="NAME", help="the file's, if not UTF-8, UTF-16 or Windows-1252")
+    add("--all-positions", action="store_true", help="take every token of each text as an input")
+    add("--chat", action="store_true", help="put each text in the tokenizer's chat template")
+    add("--prefix", metavar="TEXT", help="what an encoder-decoder has already written")
+
+    add = command.add_argument_group("outputs").add_argument
+    add("--json", type=Path, metavar="FILE", help="write the report as JSON")
+    add("--html", type=Path, metavar="FILE", help="write it as one page, with plots")
     add("--quiet", action="store_true", help="show no progress")
-    command.set_defaults(run=_compare)
 
+
+def _add_book(commands: Any) -> None:
     about = "copy the book's chapters into a new folder, and build the site there"
-    add = (command := commands.add_parser("book", help=about, description=about)).add_argument
-    add("folder", type=Path, metavar="DIR", help="a new or empty folder")
-    add("--no-build", action="store_true", help="only copy")
+    command = commands.add_parser("book", help=about, description=about)
     command.set_defaults(run=_book)
+    command.add_argument("folder", type=Path, metavar="DIR", help="a new or empty folder")
+    command.add_argument("--no-build", action="store_true", help="only copy")
 
+
+def _add_cite(commands: Any) -> None:
     about = "cite the book's statements and sections, or verify the citations in your notes"
     command = commands.add_parser("cite", help=about, description=about)
+    command.set_defaults(run=_cite)
     add = command.add_argument
     add("id", nargs="*", metavar="ID", help="an id such as marconato-theorem-5, or an address")
     add("--base-url", metavar="URL", help="where the site is published")
@@ -60,8 +89,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--paper", action="store_true", help="the BibTeX entry of the statement's paper")
     add("--list", nargs="*", metavar="WORD", help="list what can be cited and has these words")
     add("--verify", nargs="+", type=Path, metavar="FILE", help="fail if a citation has changed")
-    command.set_defaults(run=_cite)
-    return parser
 
 
 def _options(arguments: list[str] | None) -> argparse.Namespace:
@@ -80,20 +107,18 @@ def _options(arguments: list[str] | None) -> argparse.Namespace:
 
 def _outputs(options: argparse.Namespace) -> dict[str, Path]:
     """The files to write. They are checked first, so that no long run ends with nowhere to go."""
-    taken = [Path(name).expanduser() for name in (options.a, options.b, options.texts) if name]
-    found = {}
+    used = [Path(options.a), Path(options.b)]
+    if not all(path.expanduser().exists() for path in used) and find_spec("huggingface_hub"):
+        from huggingface_hub.constants import HF_HUB_CACHE
+
+        used.append(Path(HF_HUB_CACHE))
+    if options.texts is not None:
+        is_folder = options.texts.expanduser().is_dir()
+        used += image_files(options.texts) if is_folder else [options.texts]
+    found: dict[str, Path] = {}
     for form in ("json", "html"):
-        if (given := getattr(options, form)) is None:
-            continue
-        path = given.expanduser().resolve()
-        if path.exists() and not path.is_file():
-            raise ValueError(f"--{form} must name a file, but {given} is a folder or a device")
-        if not path.parent.is_dir() or not os.access(path.parent, os.W_OK):
-            raise ValueError(f"cannot write {given}: its folder is missing or read-only")
-        if any(path == other.resolve() for other in taken):
-            raise ValueError(f"--{form} would overwrite {given}, which this command also uses")
-        found[form] = path
-        taken.append(path)
+        if (given := getattr(options, form)) is not None:
+            found[form] = checked_output(given, f"--{form}", [*used, *found.values()])
     return found
 
 
@@ -135,6 +160,11 @@ def _compare(options: argparse.Namespace) -> None:
             device=options.device,
             progress=not options.quiet,
             rng=options.seed,
+            field=options.field,
+            encoding=options.encoding,
+            all_positions=options.all_positions,
+            chat=options.chat,
+            prefix=options.prefix,
         )
     try:
         if path := outputs.get("json"):

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from hashlib import blake2b
@@ -13,11 +14,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logsumexp
 
-from ..core.arrays import Array, row_blocks
+from ..core.arrays import Array, as_floats, row_blocks
+from ..core.cautions import TooFewSamplesWarning, warn
+from ..core.identifiability.recovery import from_log_probs
 from ..core.limits import require_memory
 from ..core.model import SoftmaxModel, normalise
 from ..released import ReleasedModel, from_network
+from ..released.rows import Rows
 
 Source: TypeAlias = SoftmaxModel | str | os.PathLike[str]
 
@@ -38,11 +43,21 @@ class Side:
     dropped_mass: float = 0.0
     texts: Sequence[str] | None = None
     """Each input as the user knows it: its text, or an image's file name. None for bare tables."""
+    fed: Rows | None = None
+    """What a network was fed for each input."""
+    recovered: bool = False
+    """Whether the tables were recovered from log-probabilities, in arbitrary coordinates."""
+    notes: tuple[str, ...] = ()
 
     @property
     def inputs(self) -> int:
         """How many inputs there are."""
         return len(self.marks)
+
+    @property
+    def by_position(self) -> bool:
+        """Whether the inputs are positions within texts."""
+        return self.fed is not None and isinstance(self.fed.each[0].place, tuple)
 
     def on(self, rows: list[int]) -> "Side":
         """The same side on some of its inputs."""
@@ -53,6 +68,7 @@ class Side:
             marks=[self.marks[row] for row in rows],
             log_probs=lambda chosen: self.log_probs(np.array(rows)[chosen].tolist()),
             model=self.model.on(rows) if self.model else None,
+            fed=None,
             texts=None if self.texts is None else [self.texts[row] for row in rows],
         )
 
@@ -65,13 +81,48 @@ def _names(labels: Sequence[Any] | None) -> tuple[str, ...] | None:
 
 def from_model(model: SoftmaxModel, name: str) -> Side:
     """A side for a softmax model. One that was loaded knows its own name."""
-    revision, dropped = None, 0.0
-    if isinstance(model, ReleasedModel):
-        name, revision, dropped = model.name, model.revision, float(model.dropped_mass.max())
-    marks = [blake2b(row.tobytes(), digest_size=16).digest() for row in model.embeddings]
-    labels, model = _names(model.labels), copy(model)
-    model.labels = None  # the sides' names decide whether two models share their labels
-    return Side(name, marks, model.support, labels, model.log_probs, model, revision, dropped)
+    if len(model.support) < 2:
+        warn(
+            f"{name} has one label, whose probability is 1 whatever its logit z, so KL and "
+            "equivalence say nothing. If z goes through a sigmoid, give the model two labels with "
+            "logits (0, z): put zeros first in its unembeddings and bias, or use from_module",
+            TooFewSamplesWarning,
+        )
+    marks, labels, unnamed = _marks(model.embeddings), _names(model.labels), copy(model)
+    unnamed.labels = None  # the sides' names decide whether two models share their labels
+    side = Side(name, marks, model.support, labels, unnamed.log_probs, unnamed)
+    if not isinstance(model, ReleasedModel):
+        return side
+    return replace(
+        side,
+        name=model.name,
+        revision=model.revision,
+        dropped_mass=float(model.dropped_mass.max()),
+        texts=model.inputs,
+        fed=model._rows_fed,
+    )
+
+
+def _marks(table: Array) -> list[bytes]:
+    return [blake2b(row.tobytes(), digest_size=16).digest() for row in table]
+
+
+def _from_outputs(log_probs: Any, labels: list[Any] | None, name: str) -> Side:
+    """A side for a model that can only be queried. Its predictions are the table's own."""
+    require_memory(5 * log_probs.size, "factorising log_probs", "keep fewer inputs or labels")
+    model = from_log_probs(log_probs)
+    table = as_floats(log_probs, "log_probs")[0]
+    if labels is not None and len(labels) != table.shape[1]:
+        raise ValueError(f"labels has {len(labels)} names, but log_probs has shape {table.shape}")
+    notes = []
+    if np.abs(logsumexp(table, axis=1)).max() > 0.05:
+        notes.append(
+            f"The probabilities in {name} do not sum to 1, and were normalised. That is right for "
+            "logits, or for the same few labels in every row, but not for each row's top labels."
+        )
+    marks, table = _marks(table), normalise(table)
+    side = Side(name, marks, model.support, _names(labels), lambda rows: table[rows].copy(), model)
+    return replace(side, recovered=True, notes=tuple(notes))
 
 
 def at_hand(source: Source, name: str) -> Side | None:
@@ -81,38 +132,30 @@ def at_hand(source: Source, name: str) -> Side | None:
     if not isinstance(source, str | os.PathLike):
         raise TypeError(
             f"{name} must be a SoftmaxModel, a hub name, a folder or an .npz file, but is a "
-            f"{type(source).__name__}; for a network of your own, use "
-            "SoftmaxModel(features, head.weight, head.bias)"
+            f"{type(source).__name__}; for a model of your own, use from_module(module, batches), "
+            "from_estimator(estimator, X) or SoftmaxModel(features, weight, bias)"
         )
     path = Path(source).expanduser()
     if path.suffix.lower() == ".npz" and not path.is_dir():
-        return from_model(read_arrays(path), os.fspath(source))
+        return _from_file(path, os.fspath(source))
     if path.is_file():
         raise ValueError(f"{source} is a file but not an .npz: give a model's folder, or arrays")
     return None
 
 
-def read_arrays(path: Path) -> SoftmaxModel:
-    """A model from an .npz file with `embeddings`, `unembeddings`, and perhaps `bias`, `labels`."""
+def _from_file(path: Path, name: str) -> Side:
+    """The side for an .npz file of tables, or of log-probabilities."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(entry.file_size for entry in archive.infolist())
         require_memory(size / 2, "its arrays, with their float64 copies,", "keep fewer inputs")
         with np.load(path, allow_pickle=False) as file:
-            if missing := {"embeddings", "unembeddings"} - set(file.files):
-                raise ValueError(
-                    f"it has no array named {min(missing)}, only {file.files}; write it with "
-                    "numpy.savez(path, embeddings=..., unembeddings=...)"
-                )
-            if unknown := set(file.files) - {"embeddings", "unembeddings", "bias", "labels"}:
-                raise ValueError(
-                    f"it has an array named {min(unknown)!r}, which would be ignored; the optional "
-                    "ones are bias and labels"
-                )
+            _require_arrays(file.files)
             arrays: dict[str, Any] = dict(file)
-        if "labels" in arrays:
-            arrays["labels"] = np.ravel(arrays["labels"]).tolist()
-        return SoftmaxModel(**arrays)
+        labels = np.ravel(arrays.pop("labels")).tolist() if "labels" in arrays else None
+        if "log_probs" in arrays:
+            return _from_outputs(arrays["log_probs"], labels, name)
+        return from_model(SoftmaxModel(**arrays, labels=labels), name)
     except (zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise ValueError(f"{path} is damaged, or was not written by numpy.savez") from error
     except OSError as error:
@@ -123,22 +166,45 @@ def read_arrays(path: Path) -> SoftmaxModel:
         raise ValueError(f"cannot use {path}: {cause}") from error
 
 
-def run(network: Any, texts: list[str], *, progress: bool) -> Side:
+def _require_arrays(names: list[str]) -> None:
+    if set(names) - {"labels"} == {"log_probs"}:
+        return
+    if missing := {"embeddings", "unembeddings"} - set(names):
+        raise ValueError(
+            f"it has no array named {min(missing)}, only {names}; write it with "
+            "numpy.savez(path, embeddings=..., unembeddings=...), or with log_probs=... alone"
+        )
+    if unknown := set(names) - {"embeddings", "unembeddings", "bias", "labels"}:
+        raise ValueError(
+            f"it has an array named {min(unknown)!r}, which would be ignored; the optional ones "
+            "are bias and labels"
+        )
+
+
+def run(network: Any, fed: Rows, *, progress: bool) -> Side:
     """The side for a loaded network."""
     from ..released import extract
 
-    try:
-        return from_model(from_network(network, texts, progress=progress), network.name)
-    except extract.CappedLogitsError:
-        if not network.causal:
-            raise
-    logits, k = extract.logits_on_demand(network, texts, progress=progress), len(network.labels)
+    with suppress(extract.CappedLogitsError):
+        return from_model(from_network(network, fed, progress=progress), network.name)
+    logits = extract.logits_on_demand(network, fed, progress=progress)
+    width = logits([0]).shape[1]
+    k = min(len(network.labels), width)
 
     def log_probs(rows: Any) -> Array:
         return normalise(logits(rows)[:, :k].double().numpy())
 
-    dropped, width = 0.0, logits([0]).shape[1]
-    for rows in row_blocks(len(texts) if k < width else 0, width):
+    dropped = 0.0
+    for rows in row_blocks(len(fed) if k < width else 0, width):
         dropped = max(dropped, float(logits(rows).double().softmax(-1)[:, k:].sum(dim=1).max()))
-    shape = texts, np.ones(k, dtype=bool), tuple(network.labels)
-    return Side(network.name, *shape, log_probs, None, network.revision, dropped)
+    return Side(
+        name=network.name,
+        marks=[(row.name, row.position) for row in fed.each],
+        support=np.ones(k, dtype=bool),
+        labels=_names(network.labels[:k]),
+        log_probs=log_probs,
+        revision=network.revision,
+        dropped_mass=dropped,
+        texts=tuple(fed.names),
+        fed=fed,
+    )
