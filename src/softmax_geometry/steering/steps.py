@@ -187,7 +187,7 @@ def steer(
     Warns
     -----
     SoftmaxGeometryWarning
-        If a measured cost, or the ratio of the two, is over 2.5 times its prediction, or the reverse.
+        If a measured cost, or the ratio of the two, is off its prediction by a factor above 2.5.
     """
     if not isinstance(change, Real) or not 0 < abs(float(change)) < np.inf:
         raise ValueError(f"change must be a finite number other than 0, but is {change!r}")
