@@ -47,6 +47,12 @@ def test_a_head_wider_than_the_tokenizer_is_trimmed(tmp_path):
     np.testing.assert_allclose(np.exp(model.log_probs()), kept, atol=1e-5)
 
 
+def test_the_texts_may_be_in_a_file(tmp_path):
+    save(tmp_path, hf.GPT2LMHeadModel)
+    (tmp_path / "texts.jsonl").write_text('{"text": "a b"}\n{"text": "c"}\n')
+    assert sg.load_model(tmp_path, tmp_path / "texts.jsonl").inputs == ("a b", "c")
+
+
 def test_a_long_text_keeps_its_end(tmp_path):
     expected = run_alone(*save(tmp_path, hf.GPT2LMHeadModel), ["a", "d e f g h i j k"])
     with pytest.warns(sg.TruncationWarning, match=r"first texts\[1\].* 8 tokens"):

@@ -3,13 +3,12 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .._support.extras import require_extra
-from .._support.texts import as_texts
-from ..core.arrays import Array, row_blocks
+from .._support.texts import as_texts, read_texts
+from ..core.arrays import Array
 from ..core.limits import require_memory
 from ..core.model import SoftmaxModel
 from . import tokens
@@ -67,9 +66,9 @@ def load_model(
     name_or_folder
         A name on huggingface.co, or a folder written by ``save_pretrained``.
     texts
-        A list of strings, or the ``Path`` of a folder of images. For a causal model, a text that
-        begins another one costs nothing extra. For a masked one, each text has ``[MASK]`` or
-        ``<mask>`` once, whichever its tokenizer writes.
+        A list of strings, the ``Path`` of a file of them, or a folder of images. For a causal
+        model, a text that begins another one costs nothing extra. For a masked one, each text has
+        ``[MASK]`` or ``<mask>`` once: both spellings work with any tokenizer.
     revision
         A hub revision. The models that the book uses are pinned by default.
     device
@@ -95,7 +94,7 @@ def load_model(
     >>> load_model("distilgpt2", ["Rome is the capital of", "One, two,"])  # doctest: +SKIP
     <ReleasedModel: 2 inputs, 50257 labels, width 768>
     """
-    inputs = image_files(texts) if isinstance(texts, os.PathLike) else as_texts(texts)
+    inputs = _inputs(texts)
     require_extra("models", "load_model")
     from .hub import load_network
 
@@ -103,6 +102,12 @@ def load_model(
     networks = [load_network(name_or_folder, revision=revision, device=device, progress=progress)]
     rows = prepare(networks[0], inputs, all_positions=all_positions, chat=chat, prefix=prefix)
     return from_network(networks.pop(), rows, progress=progress)
+
+
+def _inputs(texts: Iterable[str] | os.PathLike[str]) -> list[str] | list[Path]:
+    if isinstance(texts, str | os.PathLike) and os.path.isdir(os.path.expanduser(texts)):
+        return image_files(texts)
+    return read_texts(texts) if isinstance(texts, os.PathLike) else as_texts(texts)
 
 
 def from_network(
@@ -123,12 +128,7 @@ def from_network(
     del network
 
     k = len(labels)
-    dropped = np.zeros(len(fed))
-    if k < len(weight):
-        whole = SoftmaxModel(embeddings, weight, bias)
-        for rows in row_blocks(len(fed), len(weight)):
-            dropped[rows] = np.exp(whole.log_probs(rows)[:, k:]).sum(axis=1)
-        del whole
+    dropped = extract.mass_beyond(k, embeddings, weight, bias)
     model = ReleasedModel(embeddings, weight[:k], None if bias is None else bias[:k], labels=labels)
     model.name, model.revision = source
     model.dropped_mass, model._tokenizer = dropped, tokenizer

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from ..core.arrays import Array, row_blocks
 from . import passes
 from .hub import Network
 from .rows import Row, Rows, prepare
@@ -63,6 +64,15 @@ def logits_on_demand(
             return passes.forward(network, rows, [passes.own_feed(rows, short)])[0].cpu()
 
     return logits
+
+
+def mass_beyond(count: int, embeddings: Tensor, weight: Tensor, bias: Tensor | None) -> Array:
+    """For each input, the probability of the labels after the first `count`."""
+    mass = torch.zeros(len(embeddings), dtype=torch.float64)
+    for block in row_blocks(len(embeddings) if count < len(weight) else 0, len(weight)):
+        logits = torch.nn.functional.linear(embeddings[block], weight, bias)
+        mass[block] = logits.log_softmax(-1)[:, count:].double().exp().sum(dim=1)
+    return mass.numpy()
 
 
 def _embeddings(

@@ -15,8 +15,6 @@ _SUFFIXES = "jpg jpeg jfif png webp bmp gif tif tiff ppm pgm pbm jp2 avif heic h
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in a folder and those below it, sorted by path, without the hidden ones."""
     root, suffixes = Path(folder).expanduser(), _SUFFIXES.split()
-    if not root.is_dir():
-        raise ValueError(f"{folder} is not a folder of images")
     found = sorted(
         path
         for path in root.rglob("*")
