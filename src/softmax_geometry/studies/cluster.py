@@ -1,10 +1,10 @@
 """Run tasks on a Dask cluster, through joblib, on workers that have this very package."""
 
+import asyncio
 import hashlib
 import threading
-import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
@@ -56,17 +56,26 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
 
 def _connect(address: str) -> Any:
     from distributed import Client
-    from distributed.versions import VersionMismatchWarning
 
-    if not address.strip():  # Dask would start a cluster of its own
-        raise ValueError("the scheduler's address is empty")
     try:
-        with warnings.catch_warnings(action="ignore", category=VersionMismatchWarning):
-            return Client(address, timeout=PATIENCE)
+        with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
+            role = thread.submit(asyncio.run, _role(address)).result()
     except OSError as error:
         raise OSError(f"no Dask scheduler answers at {address}") from error
     except ValueError as error:
-        raise ValueError(f"{address} is not an address such as tcp://HOST:8786: {error}") from error
+        raise ValueError(f"{address!r} is not an address like tcp://HOST:8786: {error}") from error
+    if role != "Scheduler":
+        raise ValueError(f"{address} is a Dask {role.lower()}, and not a scheduler")
+    return Client(address)
+
+
+async def _role(address: str) -> str:
+    """What listens at an address. Dask's own timeout misses a port that accepts and is silent."""
+    from distributed import Security, rpc
+
+    credentials = Security().get_connection_args("client")
+    async with asyncio.timeout(PATIENCE), rpc(address, connection_args=credentials) as server:
+        return (await server.identity())["type"]
 
 
 def _require_same_package(client: Any, address: str) -> None:

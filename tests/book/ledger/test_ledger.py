@@ -118,3 +118,23 @@ FIGURE = new_output("display_data", {"image/png": "AAAA"})
 )
 def test_a_gap_is_a_warning_and_so_fails_the_build(tmp_path, fault, message):
     assert message in build(tmp_path, **fault)
+
+
+@pytest.mark.parametrize("overall", ["partly reproduced", "reproduced"])
+def test_each_part_of_an_experiment_has_its_own_verdict(tmp_path, overall):
+    box = f""":::{{experiment}} A trial
+:id: trial
+:provenance: derived here
+:verdict: {overall}
+- *Reproduced:* the sign.
+- *Not reproduced:* the size, of
+  [the thing](#thing).
+:::
+"""
+    warnings = build(tmp_path, prose=PROSE + box, lines=[*LINES, "✓ measured [trial] it ran"])
+    assert ("a part of it is not reproduced" in warnings) == (overall == "reproduced")
+    claims = json.loads((tmp_path / "out/html/claims.json").read_text())["claims"]
+    assert claims[-1]["parts"] == [
+        {"verdict": "reproduced", "says": "the sign."},
+        {"verdict": "not reproduced", "says": "the size, of the thing."},
+    ]

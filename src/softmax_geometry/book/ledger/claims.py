@@ -1,7 +1,10 @@
 """What a claim is, and what makes one complete."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+
+from .. import markup
 
 PROVENANCES = ("from the paper", "as reported second-hand", "reconstructed", "derived here")
 VERDICTS = ("reproduced", "partly reproduced", "not reproduced", "measured", "not attempted")
@@ -25,6 +28,22 @@ class Check:
     says: str
 
 
+@dataclass(frozen=True)
+class Part:
+    """One part of an experiment's claim, with a verdict of its own."""
+
+    verdict: str
+    says: str
+
+
+def parts(text: str) -> list[Part]:
+    """The items of a box's list that open with a verdict, as ``- *Reproduced:* …`` does."""
+    item = rf"^- \*({'|'.join(VERDICTS)}):\* (.+(?:\n +\S.*)*)"
+    with_numbers = markup.replace(markup.NUMBER, lambda found: found["shown"], text)
+    found = re.findall(item, with_numbers, re.MULTILINE | re.IGNORECASE)
+    return [Part(verdict.lower(), markup.plain(says)) for verdict, says in found]
+
+
 @dataclass
 class Claim:
     """A statement, as its page gives it."""
@@ -46,6 +65,7 @@ class Claim:
     """The classical theorems that the machine's proof rests on."""
     not_proved: str = ""
     """What the box says that the machine has not proved."""
+    parts: list[Part] = field(default_factory=list)
 
 
 def faults(claims: list[Claim]) -> Iterator[tuple[Claim, str]]:
@@ -65,6 +85,9 @@ def faults(claims: list[Claim]) -> Iterator[tuple[Claim, str]]:
             )
         if "reproduced" in (claim.verdict or "") and not claim.tables:
             yield claim, "has no table of its figures before it"
+        short = {part.verdict for part in claim.parts} & {"partly reproduced", "not reproduced"}
+        if claim.verdict == "reproduced" and short:
+            yield claim, f"is called reproduced, but a part of it is {min(short)}"
         if claim.id in earlier:
             yield claim, "is stated twice"
         for used in claim.uses:

@@ -30,10 +30,13 @@ def _published(claims: list[Claim]) -> list[Claim]:
 
 
 def verdicts(claims: list[Claim], locate: Locate) -> str:
-    """Every experiment that repeats a published one, with its verdict."""
+    """Every experiment that repeats a published one, with its verdict and those of its parts."""
     counts = Counter(claim.verdict for claim in _published(claims))
     summary = ", ".join(f"{counts[v]} {v}" for v in VERDICTS if v != "measured")
-    rows = [[link(claim, locate), claim.verdict] for claim in _published(claims)]
+    rows = []
+    for claim in _published(claims):
+        rows.append([link(claim, locate), f"<b>{claim.verdict}</b>"])
+        rows += [[f'<p class="part">{escape(p.says)}</p>', p.verdict] for p in claim.parts]
     return f"<p>In all: {summary}.</p>" + html_table(["Claim", "Verdict"], rows)
 
 

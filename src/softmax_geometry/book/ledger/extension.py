@@ -15,7 +15,7 @@ from sphinx.util import logging
 from .. import fingerprints, sources
 from ..theorems import stored_proofs
 from . import buttons, by_paper, digests, previews, render
-from .claims import NEEDS, Check, Claim, faults
+from .claims import NEEDS, Check, Claim, faults, parts
 from .directives import Ledger, Proof, Statement
 from .notebooks import cell_faults, code_cells, find_notebooks, stored_checks, stored_tables
 
@@ -57,6 +57,7 @@ def _read_page(app: Sphinx, doctree: Any) -> None:
     for claim in page.claims:
         claim.fingerprint = fingerprints.of_statement(statements[claim.id])
         claim.not_proved = fingerprints.about_the_checks(statements[claim.id].text)
+        claim.parts = parts(statements[claim.id].text)
     if path.suffix == ".ipynb":
         cells = code_cells(path)
         page.checks = stored_checks(cells)
@@ -167,6 +168,7 @@ def _write_json(app: Sphinx, error: Exception | None) -> None:
             "uses": claim.uses,
             "checks": [{"level": check.level, "says": check.says} for check in claim.checks],
             "verdict": claim.verdict,
+            "parts": [{"verdict": part.verdict, "says": part.says} for part in claim.parts],
             "used_by": claim.used_by,
             "fingerprint": claim.fingerprint,
             "cites": claim.cites,
@@ -194,4 +196,4 @@ def setup(app: Sphinx) -> dict[str, Any]:
     app.connect("html-page-context", _give_boxes_to_search)
     app.connect("build-finished", _write_boxes)
     app.connect("build-finished", _write_json)
-    return {"env_version": 4, "parallel_read_safe": False, "parallel_write_safe": True}
+    return {"env_version": 5, "parallel_read_safe": False, "parallel_write_safe": True}
