@@ -43,12 +43,13 @@ def test_a_weight_that_a_running_layer_ignores_is_refused_by_name(tmp_path, key)
         sg.load_model(tmp_path, TEXTS)
 
 
-def test_an_old_constant_is_passed_over_and_a_separate_head_is_named(tmp_path):
+@pytest.mark.parametrize("key", ["v_head.weight", "transformer.h.0.attn.table"])
+def test_an_old_constant_is_passed_over_and_anything_else_is_named(tmp_path, key):
     expected = run_alone(*save(tmp_path, hf.GPT2LMHeadModel), TEXTS)
     add_weight(tmp_path, "transformer.h.0.attn.masked_bias", torch.ones(1))
     sg.load_model(tmp_path, TEXTS)
-    add_weight(tmp_path, "v_head.weight", torch.ones(16))
-    with pytest.warns(sg.SoftmaxGeometryWarning, match=r"v_head\.weight"):
+    add_weight(tmp_path, key, torch.ones(16))
+    with pytest.warns(sg.SoftmaxGeometryWarning, match=key):
         np.testing.assert_allclose(sg.load_model(tmp_path, TEXTS).log_probs(), expected, atol=1e-4)
 
 

@@ -59,6 +59,15 @@ def test_every_position_is_its_beginning_run_alone(tmp_path, kind, options):
     np.testing.assert_allclose(model.log_probs(), expected, atol=1e-4)
 
 
+def test_every_position_under_a_tokenizer_that_gives_no_offsets(tmp_path):
+    options = {"tokenizer": hf.ByT5Tokenizer(extra_ids=0), "vocab_size": 259}
+    network, tokenizer = save(tmp_path, hf.GPT2LMHeadModel, **options)
+    logits = network(torch.tensor([tokenizer("hi!").input_ids[:-1]])).logits[0].detach()
+    model = sg.load_model(tmp_path, ["hi!"], all_positions=True)
+    assert model.inputs == ("h", "hi", "hi!")
+    np.testing.assert_allclose(model.log_probs(), logits.log_softmax(-1), atol=1e-4)
+
+
 def test_a_network_whose_batches_mix_their_texts_is_run_a_text_at_a_time(tmp_path):
     llama(tmp_path)
     network = hub.load_network(tmp_path)

@@ -17,7 +17,7 @@ from .sequences import Tokens
 
 BATCH_TOKENS = 1024
 BATCH_IMAGES = 8
-AGREEMENT = 5e-4  # of a vector's length; rounding reaches 5e-5 in Pythia, and 1e-6 in GPT-2
+AGREEMENT = 5e-4  # of a vector's length; rounding reaches 1e-4 in Pythia, and 1e-6 in GPT-2
 
 
 class _Reached(Exception):

@@ -12,8 +12,9 @@ MERGE = "merge the adapter into the weights, as with peft's merge_and_unload, an
 
 # Constants that older versions stored, and the heads of BERT's other training task.
 _HARMLESS = re.compile(
-    r"(^|\.)(inv_freq|position_ids|masked_bias|causal_mask|num_batches_tracked"
-    r"|(attn|attention|crossattention)\.bias)$|(^|\.)(pooler|seq_relationship|sop_classifier)\."
+    r"(^|\.)(inv_freq|position_ids|masked_bias|causal_mask|num_batches_tracked|version"
+    r"|_float_tensor|relative_position_index|(attn|attention|crossattention)\.bias)$"
+    r"|(^|\.)(pooler|seq_relationship|sop_classifier|EncDecAttention\.relative_attention_bias)\."
 )
 
 
@@ -49,14 +50,17 @@ def _some(keys: list[str]) -> str:
 
 
 def _lies_inside(module: Any, key: str) -> bool:
-    """Whether a weight belongs to a layer that runs, and not to a separate head or block."""
+    """Whether a stored tensor adds to a layer that runs, or is another layer of such a block."""
     first, *_ = steps = key.split(".")
     part = module if first in dict(module.named_children()) else module.base_model
+    in_block = False
     for step in steps:
         if step not in (children := dict(part.named_children())):
             break
+        in_block = in_block or isinstance(part, torch.nn.ModuleList)
         part = children[step]
-    return part not in (module, module.base_model) and not isinstance(part, torch.nn.ModuleList)
+    is_layer = isinstance(getattr(part, "weight", None), torch.nn.Parameter)
+    return is_layer or (in_block and steps[-1] in ("weight", "bias"))
 
 
 def _has_adapter(name: str, revision: str | None) -> bool:
