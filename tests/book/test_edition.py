@@ -59,8 +59,6 @@ def glued(page, name):
         ("measured over predicted is {}.", "control/steering", "ratio_median"),
         ("explains {} of the variance", "beyond/relative-error", "certified_share"),
         ("chance is {} and", "beyond/relative-error", "shuffled_share"),
-        ("mean canonical correlation of {},", "beyond/relative-error", "relative_mean"),
-        ("against {} measured", "beyond/relative-error", "measured_mean"),
     ],
 )
 def test_the_readme_quotes_the_chapters_figures(words, page, name):

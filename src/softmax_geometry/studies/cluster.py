@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 from joblib import Parallel, delayed, parallel_config
@@ -46,12 +47,38 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
                 sweep = Parallel(
                     n_jobs=-1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
                 )
-                yield sweep(delayed(_alone)(task, edition()) for task in tasks)
+                results = sweep(delayed(_alone)(task, edition()) for task in tasks)
+                yield _while_connected(client, results, len(tasks))
         except KilledWorker as error:
             cause = "a job brought down every worker that tried it, perhaps for want of memory"
             raise OSError(f"{cause}; finished jobs are kept") from error
         except CancelledError as error:
             raise OSError(f"lost the scheduler at {address}; finished jobs are kept") from error
+
+
+def _while_connected(client: Any, results: Iterator[Any], count: int) -> Iterator[Any]:
+    """The results, awaited in another thread: without its scheduler, joblib waits for ever."""
+    arrived: SimpleQueue[Any] = SimpleQueue()
+
+    def collect() -> None:
+        try:
+            for result in results:
+                arrived.put(result)
+        except Exception as error:
+            arrived.put(error)
+
+    threading.Thread(target=collect, daemon=True).start()
+    while count:
+        try:
+            result = arrived.get(timeout=1)
+        except Empty:
+            if client.status != "running":
+                raise CancelledError from None
+            continue
+        if isinstance(result, Exception):
+            raise result
+        count -= 1
+        yield result
 
 
 def _connect(address: str) -> Any:
