@@ -3,7 +3,7 @@ import pytest
 import torch
 
 import softmax_geometry as sg
-from softmax_geometry.core import arrays
+from softmax_geometry.core import arrays, rank
 from softmax_geometry.core.rank import triangle
 
 
@@ -56,3 +56,13 @@ def test_the_blockwise_triangle_has_the_covariance(rng, monkeypatch, rows):
     x, y = rng.normal(size=(rows, 3)), rng.normal(size=(rows, 4)) + 5
     r = triangle(x, y, centre=True)
     np.testing.assert_allclose(r.T @ r, (rows - 1) * np.cov(np.c_[x, y].T), atol=1e-10)
+
+
+@pytest.mark.parametrize("weakest", [1, 1e-2, 1e-5, 1e-10])
+def test_the_quick_triangle_keeps_weak_directions(rng, monkeypatch, weakest):
+    monkeypatch.setattr(rank, "LONG_QR", 0)
+    turn = np.linalg.qr(rng.normal(size=(4, 4)))[0]
+    x = rng.normal(size=(200, 4)) * [1, 1, 1, weakest] @ turn + 3
+    expected = np.linalg.svdvals(x - x.mean(axis=0))
+    found = np.linalg.svdvals(rank.quick_triangle(x[:, :1], x[:, 1:]))
+    np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-13)

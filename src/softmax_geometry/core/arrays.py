@@ -44,6 +44,10 @@ def row_blocks(rows: int, width: int, entries: int | None = None) -> Iterator[sl
 
 def column_norms(values: Array) -> Array:
     """The Euclidean norm of each column, without overflow or underflow."""
+    with np.errstate(over="ignore"):
+        squares = np.einsum("ij,ij->j", values, values)
+    if ((squares > 1e-280) & (squares < np.inf)).all():
+        return np.sqrt(squares)
     largest = np.maximum(values.max(axis=0), -values.min(axis=0))
     unit = np.where(largest > 0, largest, 1.0)
     squares = sum(((values[rows] / unit) ** 2).sum(axis=0) for rows in row_blocks(*values.shape))

@@ -1,6 +1,7 @@
 """Refuse at once a request that cannot fit in memory."""
 
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -8,8 +9,18 @@ from pathlib import Path
 _CONTAINER = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 
 
-@cache
 def memory() -> float:
+    """The bytes that this process may use."""
+    if sys.platform == "win32":
+        return _installed()
+    import resource
+
+    allowed = resource.getrlimit(resource.RLIMIT_AS)[0]  # as `ulimit -v` or a scheduler sets it
+    return min(_installed(), allowed) if allowed > 0 else _installed()
+
+
+@cache
+def _installed() -> float:
     """The bytes of this machine or its container, or 1 TB if the system does not say."""
     found = []
     with suppress(AttributeError, ValueError, OSError):  # Windows has no sysconf
@@ -27,3 +38,10 @@ def require_memory(numbers: float, what: str, way_out: str) -> None:
             f"{what} would take {8 * numbers / 1e9:,.1f} GB, but this machine has "
             f"{memory() / 1e9:,.1f} GB: {way_out}"
         )
+
+
+def require_map(rows: int, columns: int, *, copies: int = 1) -> None:
+    """Raise if a result that maps one width to another cannot be held."""
+    what = f"a map between the widths {columns:,} and {rows:,}"
+    way_out = "narrow the tables first, for example with minimal_model"
+    require_memory(copies * rows * columns, what, way_out)

@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import Array, row_blocks
+from .arrays import BLOCK_ENTRIES, Array, row_blocks
 from .identifiability.subspaces import Factored
 from .model import SoftmaxModel, require_comparable
-from .rank import CANCELLED, gram, triangle
+from .rank import CANCELLED, gram, quick_triangle, triangle
 
 
 @dataclass(frozen=True)
@@ -37,6 +37,13 @@ class ModelPair:
         """Whether the models mask the same labels."""
         return np.array_equal(self.a.model.support, self.b.model.support)
 
+    @property
+    def wide(self) -> bool:
+        """Whether the inner products of all columns would be large, and larger than the tables."""
+        width = self.a.f.values.shape[1] + self.b.f.values.shape[1]
+        rows = max(len(self.a.f.values), len(self.a.g.values))
+        return width > rows and width**2 > BLOCK_ENTRIES
+
     @cached_property
     def inputs(self) -> Array:
         """The triangle of the two models' embeddings, side by side."""
@@ -45,7 +52,7 @@ class ModelPair:
     @cached_property
     def labels(self) -> Array:
         """The triangle of their centred unembeddings, side by side."""
-        return triangle(self.a.g.values, self.b.g.values, centre=True)
+        return quick_triangle(self.a.g.values, self.b.g.values, products=lambda: self._label_gram)
 
     @cached_property
     def distance(self) -> float:
@@ -73,17 +80,22 @@ class ModelPair:
             return np.inf
         f_a, f_b = self.a.f.values, self.b.f.values
         sign = np.repeat([1.0, -1.0], [f_a.shape[1], f_b.shape[1]])
+        square = None if self.wide else self._square_from_grams(sign, centre=centre)
+        if square is None:  # slower, but squares nothing
+            factor = triangle(f_a, f_b, centre=True) if centre else self.inputs
+            square = float(np.linalg.norm(factor * sign @ self.labels.T) ** 2)
+        return float(np.sqrt(square / len(f_a)))
+
+    def _square_from_grams(self, sign: Array, *, centre: bool) -> float | None:
+        """The sum of the squared distances, or None if this route loses its digits."""
         with np.errstate(over="ignore", invalid="ignore"):
-            inputs = self.centred_gram if centre else gram(f_a, f_b)
+            inputs = self.centred_gram if centre else gram(self.a.f.values, self.b.f.values)
             labels = self._label_gram
             square = sign @ (inputs * labels) @ sign
             terms = np.sqrt(np.diag(inputs) * np.diag(labels)).sum() ** 2
             smallest = min(np.diag(inputs).min(initial=1), np.diag(labels).min(initial=1))
             trusted = np.isfinite(square) and square > CANCELLED * terms and smallest >= 1e-280
-        if not trusted:  # slower, but squares nothing
-            factor = triangle(f_a, f_b, centre=True) if centre else self.inputs
-            square = np.linalg.norm(factor * sign @ self.labels.T) ** 2
-        return float(np.sqrt(square / len(f_a)))
+        return float(square) if trusted else None
 
     @cached_property
     def spreads(self) -> list[Array]:

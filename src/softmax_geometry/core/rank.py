@@ -1,16 +1,18 @@
 """The one rank rule, and the factorisation that everything else gets its bases from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy import linalg
 
-from .arrays import Array, Table, as_table, column_norms, row_blocks
+from .arrays import CACHED, Array, Table, as_table, column_norms, row_blocks
 from .cautions import RankWarning, warn
 
 # Below this share of the terms that were subtracted, a difference has lost too many digits.
 CANCELLED = 1e-6
+LONG_QR = 1e10  # rows × width², from which a QR factorisation takes a second or so
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,8 @@ class Span:
 
 def mean_row(values: Array) -> Array:
     """The mean of the rows, exact for a constant column."""
-    offsets = sum((values[rows] - values[0]).sum(axis=0) for rows in row_blocks(*values.shape))
+    blocks = row_blocks(*values.shape, CACHED)
+    offsets = sum((values[rows] - values[0]).sum(axis=0) for rows in blocks)
     return values[0] + offsets / len(values)
 
 
@@ -74,6 +77,24 @@ def gram(*tables: Array, centre: bool = False) -> Array:
         block -= shift
         result += block.T @ block
     return result
+
+
+def quick_triangle(*tables: Array, products: Callable[[], Array] | None = None) -> Array:
+    """The centred `triangle`, from the `gram` where that saves time and keeps ten digits.
+
+    `products` gives the centred `gram`, for a caller that needs it anyway.
+    """
+    rows, width = len(tables[0]), sum(table.shape[1] for table in tables)
+    if rows > width and rows * width**2 >= LONG_QR:
+        with np.errstate(over="ignore", invalid="ignore"):
+            inner = products() if products else gram(*tables, centre=True)
+        if np.isfinite(inner).all() and inner.diagonal().min() > 1e-280:
+            norms = np.sqrt(inner.diagonal())
+            correlations = inner / np.outer(norms, norms)
+            values = linalg.eigvalsh(correlations)
+            if values[0] > CANCELLED * values[-1]:
+                return linalg.cholesky(correlations) * norms
+    return triangle(*tables, centre=True)
 
 
 def span(table: Table, *, centre: bool = False, factor: Array | None = None) -> Span:

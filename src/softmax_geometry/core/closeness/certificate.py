@@ -9,6 +9,7 @@ from scipy import linalg
 from ..arrays import Array, as_table, column_norms
 from ..cautions import TooFewSamplesWarning, UnmetHypothesis, warn
 from ..identifiability.subspaces import Factored
+from ..limits import require_map
 from ..model import SoftmaxModel
 from ..pair import ModelPair
 from ..rank import mean_row, orthonormal, span
@@ -274,6 +275,13 @@ def align(a: SoftmaxModel, b: SoftmaxModel, *, rtol: float | None = None) -> Ali
 
 def alignment_of(pair: ModelPair) -> Alignment:
     """:func:`align`, from a pair's shared factorisations."""
+    require_map(*(model.embeddings.shape[1] for model in pair.models))
+    directions, carry, errors, bounds = alignment_errors(pair)
+    return Alignment(directions @ carry, directions, errors, bounds)
+
+
+def alignment_errors(pair: ModelPair) -> tuple[Array, Array, Array, Array]:
+    """The directions, the map in their coordinates, the errors and the bounds of :func:`align`."""
     _require_one_support(pair)
     a, b = pair.models
     joint = pair.labels
@@ -284,4 +292,4 @@ def alignment_of(pair: ModelPair) -> Alignment:
     carry = (left[:, :rank] / values).T @ joint[:, width:]
     missed = a.embeddings @ directions - b.embeddings @ carry.T
     errors = np.hypot.accumulate(column_norms(missed)) / np.sqrt(len(missed))
-    return Alignment(directions @ carry, directions, errors, pair.distance / values)
+    return directions, carry, errors, pair.distance / values

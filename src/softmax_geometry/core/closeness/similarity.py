@@ -8,7 +8,7 @@ from scipy import linalg
 from ..arrays import Array, Table, as_paired_tables, column_norms
 from ..cautions import TooFewSamplesWarning, UnmetHypothesis, warn
 from ..pair import ModelPair
-from ..rank import Span, gram, mean_row, span
+from ..rank import Span, gram, mean_row, span, triangle
 
 # Up to this condition number of a correlation matrix, its inverse root keeps about 11 digits.
 WELL_CONDITIONED = 1e4
@@ -115,7 +115,8 @@ def canonical_correlations(x: Any, y: Any, *, rtol: float | None = None) -> Arra
 def embedding_correlations(pair: ModelPair) -> Array:
     """:func:`canonical_correlations` of a pair's embeddings, from its shared inner products."""
     a, b = pair.models
-    return correlations_of(*_product_of_bases(a.embeddings, b.embeddings, None, pair.centred_gram))
+    joint = None if pair.wide else pair.centred_gram
+    return correlations_of(*_product_of_bases(a.embeddings, b.embeddings, None, joint))
 
 
 def mean_cca(x: Any, y: Any, *, rtol: float | None = None, padded: bool = False) -> float:
@@ -175,7 +176,11 @@ def svd_dissimilarity(x: Any, y: Any) -> float:
                 f"column {flat.argmax()} of {name} is constant: it has no correlation"
             )
         standardised.append(centred / norms)
-    return max(0.0, 1 - float(linalg.svdvals(standardised[0].T @ standardised[1]).mean()))
+    n, m = first.values.shape
+    if n < m:  # the same singular values, without the zeros, from n × n factors
+        standardised = [triangle(columns.T).T for columns in standardised]
+    total = float(linalg.svdvals(standardised[0].T @ standardised[1]).sum())
+    return max(0.0, 1 - total / m)
 
 
 def _centred(name: str, table: Table) -> Array:
@@ -187,17 +192,47 @@ def _centred(name: str, table: Table) -> Array:
     return centred / norms.max()
 
 
-def _hsic(x: Array, y: Array, debiased: bool) -> float:
-    """The inner product of two centred Gram matrices, up to a factor that depends on n alone."""
-    n = len(x)
-    if n < max(x.shape[1], y.shape[1]):
-        total = np.vdot(x @ x.T, y @ y.T)
-    else:
-        total = np.linalg.norm(x.T @ y) ** 2
-    if debiased:  # leave out the terms that pair a sample with itself
-        dx, dy = np.einsum("ij,ij->i", x, x), np.einsum("ij,ij->i", y, y)
-        total += dx.sum() * dy.sum() / ((n - 1) * (n - 2)) - n / (n - 2) * (dx @ dy)
-    return float(total)
+class Kernels:
+    """The inner products among two tables' centred Gram matrices, which both kinds of CKA use."""
+
+    def __init__(self, x: Table, y: Table) -> None:
+        centred = {"x": _centred("x", x), "y": _centred("y", y)}
+        self._diagonals = {name: np.einsum("ij,ij->i", v, v) for name, v in centred.items()}
+        self._products = {
+            first + second: _kernel_product(centred[first], centred[second])
+            for first, second in (("x", "x"), ("y", "y"), ("x", "y"))
+        }
+
+    def _hsic(self, first: str, second: str, debiased: bool) -> float:
+        """HSIC, up to a factor that depends on n alone."""
+        total = self._products[first + second]
+        if debiased:  # leave out the terms that pair a sample with itself
+            dx, dy = self._diagonals[first], self._diagonals[second]
+            n = len(dx)
+            total += dx.sum() * dy.sum() / ((n - 1) * (n - 2)) - n / (n - 2) * (dx @ dy)
+        return float(total)
+
+    def alignment(self, *, debiased: bool) -> float:
+        """:func:`linear_cka`."""
+        if debiased and (n := len(self._diagonals["x"])) < 4:
+            raise UnmetHypothesis(f"debiased CKA needs at least 4 rows, but x has {n}")
+        scale = 1.0
+        for name, diagonal in self._diagonals.items():
+            own = self._hsic(name, name, debiased)
+            if debiased and own <= 1e-12 * diagonal.sum() ** 2:
+                raise UnmetHypothesis(
+                    f"debiased CKA is undefined: {name} has no structure beyond its individual "
+                    "rows (they are equidistant, or all but one are equal)"
+                )
+            scale *= np.sqrt(own)
+        return float(np.clip(self._hsic("x", "y", debiased) / scale, -1.0, 1.0))
+
+
+def _kernel_product(x: Array, y: Array) -> float:
+    """The inner product of XXᵀ and YYᵀ, in the smaller dimension."""
+    if len(x) < max(x.shape[1], y.shape[1]):
+        return float(np.vdot(x @ x.T, y @ y.T))
+    return float(np.linalg.norm(x.T @ y) ** 2)
 
 
 def linear_cka(x: Any, y: Any, *, debiased: bool = False) -> float:
@@ -223,17 +258,4 @@ def linear_cka(x: Any, y: Any, *, debiased: bool = False) -> float:
     >>> round(linear_cka(x, 3 * x[:, ::-1] + 5), 9)
     1.0
     """
-    first, second = as_paired_tables(x, y)
-    if debiased and len(first.values) < 4:
-        raise UnmetHypothesis(f"debiased CKA needs at least 4 rows, but x has {len(first.values)}")
-    centred = {"x": _centred("x", first), "y": _centred("y", second)}
-    scale = 1.0
-    for name, values in centred.items():
-        own = _hsic(values, values, debiased)
-        if debiased and own <= 1e-12 * np.linalg.norm(values) ** 4:
-            raise UnmetHypothesis(
-                f"debiased CKA is undefined: {name} has no structure beyond its individual rows "
-                "(they are equidistant, or all but one are equal)"
-            )
-        scale *= np.sqrt(own)
-    return float(np.clip(_hsic(centred["x"], centred["y"], debiased) / scale, -1.0, 1.0))
+    return Kernels(*as_paired_tables(x, y)).alignment(debiased=debiased)

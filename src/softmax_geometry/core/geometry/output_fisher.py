@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array, as_floats, as_indices, row_blocks
+from ..limits import require_memory
 from ..model import SoftmaxModel, require_model, tables
 
 
@@ -35,6 +36,8 @@ def output_fisher(model: SoftmaxModel, index: int) -> Array:
     array([[0.25]])
     """
     p, g, mean = _law(model, index)
+    what = f"the output Fisher matrix at width {g.shape[1]:,}"
+    require_memory(2 * g.shape[1] ** 2, what, "use output_fisher_product")
     result = np.zeros((g.shape[1], g.shape[1]))
     for rows in row_blocks(*g.shape):
         block = g[rows] - mean

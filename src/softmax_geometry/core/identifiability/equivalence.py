@@ -6,6 +6,7 @@ import numpy as np
 
 from ..arrays import Array, Table, column_norms, row_blocks
 from ..cautions import warn_if_visible
+from ..limits import require_map
 from ..model import SoftmaxModel
 from ..pair import ModelPair
 from ..rank import mean_row
@@ -58,32 +59,42 @@ def find_equivalence(
     return equivalence_of(ModelPair.of(a, b, rtol))
 
 
+def agree_within_rounding(pair: ModelPair) -> bool:
+    """Whether a pair's predictions are equal, which is decided without forming the maps."""
+    a, b = pair.a, pair.b
+    if not (
+        pair.same_support
+        and _agree_by_row((a.f, b.f), (a.g, b.g), pair.labels, centre=False)
+        and _agree_by_row((a.g, b.g), (a.f, b.f), pair.inputs, centre=True)
+    ):
+        return False
+    warn_if_visible("the models are equivalent", _residual(pair))
+    return True
+
+
+def _residual(pair: ModelPair) -> float:
+    inputs, labels, (n, m) = pair.inputs, pair.labels, pair.a.f.values.shape
+    difference = inputs[:, :m] @ labels[:, :m].T - inputs[:, m:] @ labels[:, m:].T
+    return float(np.linalg.norm(difference) / np.sqrt(n * len(pair.a.g.values)))
+
+
 def equivalence_of(pair: ModelPair) -> Equivalence | None:
     """:func:`find_equivalence`, from a pair's shared factorisations."""
-    a, b = pair.a, pair.b
-    if not pair.same_support:
+    if not agree_within_rounding(pair):
         return None
-    inputs = pair.inputs
-    if not _agree_by_row((a.g, b.g), (a.f, b.f), inputs, centre=True):
-        return None
-    labels = pair.labels
-    if not _agree_by_row((a.f, b.f), (a.g, b.g), labels, centre=False):
-        return None
-
+    a, b, inputs, labels = pair.a, pair.b, pair.inputs, pair.labels
+    require_map(a.f.values.shape[1], b.f.values.shape[1], copies=2)
     m = a.f.values.shape[1]
     parts_a = Factorisation(a.model, a.rtol, (inputs[:, :m], labels[:, :m]))
     parts_b = Factorisation(b.model, b.rtol, (inputs[:, m:], labels[:, m:]))
     # The ranks differ only if one model resolves a direction that is rounding to the other.
     rank = min(len(parts_a.strengths), len(parts_b.strengths))
     first, second = parts_a.subspaces(rank), parts_b.subspaces(rank)
-    difference = inputs[:, :m] @ labels[:, :m].T - inputs[:, m:] @ labels[:, m:].T
-    residual = float(np.linalg.norm(difference) / np.sqrt(len(a.f.values) * len(a.g.values)))
-    warn_if_visible("the models are equivalent", residual)
     return Equivalence(
         embedding_map=_linear_map(inputs, first.M, second.M),
         unembedding_map=_linear_map(labels, first.N, second.N),
         rank=rank,
-        residual=residual,
+        residual=_residual(pair),
     )
 
 

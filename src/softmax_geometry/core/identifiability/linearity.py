@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array, Table, as_indices, column_norms
 from ..cautions import TooFewSamplesWarning, UnmetHypothesis, warn, warn_if_visible
+from ..limits import require_map
 from ..model import SoftmaxModel, require_comparable, tables
 from ..rank import mean_row, orthonormal, span
 from .subspaces import Factorisation
@@ -144,6 +145,7 @@ def relational_linearity(
     require_comparable(before, after, ("before", "after"))
     if not np.array_equal(before.unembeddings, after.unembeddings):
         raise ValueError("before and after must be one model, but their unembeddings differ")
+    require_map(before.embeddings.shape[1], before.embeddings.shape[1])
     parts = Factorisation(before, rtol)
     f, g, queried = parts.f, parts.g, tables(after, rtol)[0]
     gamma, labels = parts.span_g, len(g.values)

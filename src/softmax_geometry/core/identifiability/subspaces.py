@@ -10,7 +10,7 @@ from scipy import linalg
 from ..arrays import Array
 from ..cautions import UnmetHypothesis
 from ..model import SoftmaxModel, tables
-from ..rank import Span, mean_row, orthonormal, span, triangle
+from ..rank import Span, mean_row, orthonormal, quick_triangle, span, triangle
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ class Factored:
 
     @cached_property
     def _labels(self) -> Array:
-        return triangle(self.g.values, centre=True)
+        return quick_triangle(self.g.values)
 
     @cached_property
     def label_span(self) -> Span:
@@ -102,7 +102,8 @@ class Factored:
     @cached_property
     def logits(self) -> Factorisation:
         """The factorisation of the logits, centred over labels."""
-        inputs = triangle(self.f.values)
+        mean = np.sqrt(len(self.f.values)) * mean_row(self.f.values)
+        inputs = triangle(np.vstack([self.centred_inputs, mean]))
         spans = span(self.f, factor=inputs), self.label_span
         return Factorisation(self.model, self.rtol, (inputs, self._labels), spans)
 
