@@ -316,7 +316,7 @@ def test_default_names_numbers_and_bytes_are_no_other_labels(pair, labels):
     "place",
     [
         "representations.whitened",
-        "representations.linear_cka",
+        "representations.Kernels",
         "representations.rep_of",
         "representations.llv_and_fg",
         "predictions.agreement_test",

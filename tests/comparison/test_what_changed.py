@@ -11,7 +11,7 @@ from scipy import special
 
 import softmax_geometry as sg
 from softmax_geometry.bounds import Bound
-from softmax_geometry.comparison import changes, plan, scan, sources
+from softmax_geometry.comparison import changes, plan, representations, scan, sources
 
 
 def laws(f, g, bias=0):
@@ -188,3 +188,65 @@ def test_a_report_of_the_first_release_can_still_be_shown():
     report = sg.Comparison(**kept, bounds=bounds)
     sentence = f"KL from A to B is {data['measures']['kl']['value']:.3g} nats on average."
     assert sentence in str(report) and sentence in report.to_html()
+
+
+def scans(monkeypatch, a, b):
+    """The pass in float64, and as a long job takes it, with the rows that it did in float64."""
+    first, second = (sources.from_model(model, "m") for model in (a, b))
+    exact, redone = scan.Scan(first, second), []
+    monkeypatch.setattr(scan, "LONG", 0)
+    monkeypatch.setattr(scan, "BLOCK_ENTRIES", 10_000)
+    watched = replace(first, log_probs=lambda rows: redone.extend(rows) or a.log_probs(rows))
+    return exact, scan.Scan(watched, second), redone
+
+
+@pytest.mark.parametrize(
+    ("step", "offset", "unit", "condition", "mostly_float32"),
+    [
+        (0.1, 0, 1, 1, True),
+        (0.1, 30, 1, 1, True),
+        (0.1, 0, 1e60, 1, True),
+        (0.1, 0, 1, 1e6, False),
+        (1e-3, 0, 1, 1, False),
+        (1e-5, 30, 1, 1, False),
+        (0, 0, 1, 1, False),
+    ],
+)
+def test_float32_is_kept_only_where_it_is_accurate(
+    rng, monkeypatch, step, offset, unit, condition, mostly_float32
+):
+    f, g = rng.normal(size=(300, 20)), rng.normal(size=(400, 20)) / 2
+    other_f = f + step * rng.normal(size=f.shape)
+    other_f[::10] = f[::10] + 1e-4 * step  # some inputs nearly agree in any case
+    turns = [np.linalg.qr(rng.normal(size=(20, 20)))[0] for _ in range(2)]
+    mix = turns[0] * np.geomspace(1, condition, 20) @ turns[1] * unit
+    head = (g + offset) @ np.linalg.inv(mix).T
+    a, b = sg.SoftmaxModel(f @ mix, head), sg.SoftmaxModel(other_f @ mix, head)
+    exact, quick, redone = scans(monkeypatch, a, b)
+    assert set(range(0, 300, 10)) <= set(redone) and (len(redone) < 100) == mostly_float32
+    for name in ("kl", "squared_gap", "absolute_gap", "squared_logits", "negentropy"):
+        expected, found = getattr(exact, name), getattr(quick, name)
+        np.testing.assert_allclose(found, expected, rtol=scan.ACCURACY, atol=1e-22)
+        np.testing.assert_allclose(found.mean(), expected.mean(), rtol=1e-5, atol=1e-22)
+    np.testing.assert_allclose(quick.kl.max(), exact.kl.max(), rtol=1e-8, atol=1e-22)
+    np.testing.assert_array_equal(quick.changed, exact.changed)
+
+
+def test_float32_decides_no_close_race(rng, monkeypatch):
+    f, g = rng.normal(size=(300, 6)), rng.normal(size=(20, 6))
+    g = np.r_[g, g + 1e-7 * rng.normal(size=g.shape)]
+    a, b = sg.SoftmaxModel(f, g), sg.SoftmaxModel(1.5 * f, g)
+    exact, quick, _ = scans(monkeypatch, a, b)
+    np.testing.assert_array_equal(quick.changed, exact.changed)
+    np.testing.assert_array_equal(quick.tied, exact.tied)
+
+
+def test_the_null_of_large_bases_keeps_its_value(tables, monkeypatch):
+    exact = compared(*tables)
+    monkeypatch.setattr(representations, "LARGE_RANK", 1)
+    quick = compared(*tables)
+    assert quick.measures["mean_cca"]["null"] == pytest.approx(
+        exact.measures["mean_cca"]["null"], rel=1e-5
+    )
+    baselines = [report.bounds["certified_mean"].trivial for report in (exact, quick)]
+    assert baselines[1] == pytest.approx(baselines[0], abs=0.04)

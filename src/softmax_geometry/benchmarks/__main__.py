@@ -4,7 +4,7 @@ import argparse
 import os
 from importlib import import_module
 
-NAMES = ("arrays", "growth", "memory", "steering")
+NAMES = ("arrays", "growth", "memory", "report", "steering")
 
 
 def main() -> None:

@@ -112,14 +112,14 @@ BOUNDS = {
     "certified_mean": Item(
         "Mean correlation, certificate",
         "spectral-certificate",
-        "The plain mean of those correlations, from the logit distance. The baseline is for "
-        "shuffled inputs.",
+        "The plain mean of the correlations of A's logits with B's embedding, from the logit "
+        "distance. The baseline is for shuffled inputs.",
     ),
     "relative_mean": Item(
         "Mean correlation, relative",
         "relative-certificate",
-        "The same mean, from the error in each direction of A's logits against that direction's "
-        "own variance. The baseline is for shuffled inputs.",
+        "The mean correlation of A's logits with B's embedding, from the error in each direction "
+        "against that direction's own variance. The baseline is for shuffled inputs.",
     ),
     "alignment": Item(
         "Alignment error",
@@ -130,8 +130,8 @@ BOUNDS = {
     "rep_from_distance": Item(
         "d_rep, Theorem 3.9",
         "nielsen26-theorem-3-9",
-        "The same error, for the maps given by every smallest set of labels. The baseline is the "
-        "error of a constant.",
+        "What the maps given by every smallest set of labels miss of A's embedding. The baseline "
+        "is the error of a constant.",
     ),
     "fg_from_llv": Item(
         "d_fg, Theorem 4.7",

@@ -9,9 +9,9 @@ from ..core.cautions import UnmetHypothesis
 from ..core.closeness.distances import kl_of_rows
 from ..core.model import SoftmaxModel, normalise
 from .lines import Lines, Subject
-from .scan import TIE, product_blocks, tied_for_top
+from .scan import TIE, WORST, product_blocks, tied_for_top
 
-WORST, TOP_LABELS, SWAPPED = 10, 3, 1000
+TOP_LABELS, SWAPPED = 3, 1000
 
 
 def top_predictions(subject: Subject) -> Lines:

@@ -14,6 +14,7 @@ from ..core.pair import ModelPair
 from .scan import Scan
 from .sources import Side
 
+SAMPLE = 300
 ONE_MASK = "only one model masks some label, so the logit distance is infinite"
 
 
@@ -45,10 +46,18 @@ class Subject:
         """Both models' predictions, input by input. It needs the same labels."""
         return Scan(self.a, self.b)
 
+    @cached_property
+    def sampled_laws(self) -> tuple[Array, Array]:
+        """Log-probabilities at evenly spread inputs, of which few are from one sentence."""
+        if (n := self.a.inputs) < 3:
+            raise UnmetHypothesis("ordering pairs of inputs takes at least 3 inputs")
+        rows = np.linspace(0, n - 1, min(n, SAMPLE)).round().astype(int).tolist()
+        return self.a.log_probs(rows), self.b.log_probs(rows)
+
     def require_own_coordinates(self) -> None:
         """Raise if a model's embeddings are known only up to a linear map."""
         for letter, side in (("A", self.a), ("B", self.b)):
-            if getattr(side, "recovered", False):
+            if side.recovered:
                 raise UnmetHypothesis(
                     f"{letter} was recovered from its log-probabilities, so its coordinates are "
                     "arbitrary"

@@ -26,7 +26,7 @@ border-bottom:1px solid #8885}
 .sg-report td{min-width:4.5em}
 .sg-report .sg-lines td:first-child{min-width:14em;width:55%}
 .sg-report .sg-text{white-space:pre-wrap;overflow-wrap:anywhere;unicode-bidi:plaintext}
-.sg-report td.sg-text{min-width:9em}
+.sg-report td.sg-text{min-width:11.5em}
 .sg-report .sg-text code{font:inherit;color:inherit;background:none;border:0;padding:0;
 white-space:inherit}
 .sg-report .sg-summary{border-left:4px solid #0072B2;padding-left:1em;margin:1em 0}

@@ -13,7 +13,7 @@ from ..core.geometry.fisher_rao import fisher_rao_distances
 from ..core.geometry.rank_stability import rank_certificate
 from .lines import ONE_MASK, Lines, Subject
 
-SAMPLE, PLOTTED = 300, 1500
+PLOTTED = 1500
 QUANTILES = (0.9, 0.95, 0.99, 0.999)
 DIVERGENCE_BOUNDS = ("kl_from_distance", "distance_from_kl", "distance_from_l1")
 
@@ -32,19 +32,19 @@ def _spread(each: Array) -> dict[str, object]:
 
 def divergences(subject: Subject) -> Lines:
     """KL, the logit distance and the bounds between them."""
-    a, n, sums = subject.a, subject.a.inputs, subject.scan.sums
-    distance = (sums.squared_gap / n) ** 0.5 if sums else np.inf
-    lines = Lines(measures={"kl": _spread(subject.scan.kl), "logit_distance": {"value": distance}})
-    if not sums or a.support.sum() < 2:
-        reason = "there is only one possible label" if sums else ONE_MASK
+    scan, labels = subject.scan, subject.a.support.sum()
+    distance = float(scan.squared_gap.mean()) ** 0.5 if scan.same_support else np.inf
+    lines = Lines(measures={"kl": _spread(scan.kl), "logit_distance": {"value": distance}})
+    if not scan.same_support or labels < 2:
+        reason = "there is only one possible label" if scan.same_support else ONE_MASK
         return lines | Lines(left_out=dict.fromkeys(DIVERGENCE_BOUNDS, reason))
 
-    kl = float(subject.scan.kl.mean())
-    kl_to_uniform = max(0.0, sums.negentropy / n + np.log(a.support.sum()))
-    distance_to_uniform = (sums.squared_logits / n) ** 0.5
+    kl, log_floor = float(scan.kl.mean()), float(scan.log_floor.min())
+    kl_to_uniform = max(0.0, scan.negentropy.mean() + np.log(labels))
+    distance_to_uniform = float(scan.squared_logits.mean()) ** 0.5
     by_distance = bounds.kl_from_logit_distance(distance, sharp=True)
-    by_kl = bounds.logit_distance_from_kl(kl, sums.log_floor, sharp=True)
-    by_l1 = bounds.logit_distance_from_l1(sums.absolute_gap / n, sums.log_floor, sharp=True)
+    by_kl = bounds.logit_distance_from_kl(kl, log_floor, sharp=True)
+    by_l1 = bounds.logit_distance_from_l1(float(scan.absolute_gap.mean()), log_floor, sharp=True)
     return lines | Lines(
         bounds={
             "kl_from_distance": Bound("upper", by_distance, kl, kl_to_uniform),
@@ -54,18 +54,10 @@ def divergences(subject: Subject) -> Lines:
     )
 
 
-def sample(inputs: int) -> list[int]:
-    """Inputs spread evenly through the list, so that neighbours from one sentence are rare."""
-    if inputs < 3:
-        raise UnmetHypothesis("ordering pairs of inputs takes at least 3 inputs")
-    return np.linspace(0, inputs - 1, min(inputs, SAMPLE)).round().astype(int).tolist()
-
-
 def output_geometry(subject: Subject) -> Lines:
     """The agreement of the Fisher–Rao distances, on a sample of the inputs."""
-    rows = sample(subject.a.inputs)
-    matrices = [fisher_rao_distances(side.log_probs(rows)) for side in (subject.a, subject.b)]
-    entries = [matrix[np.triu_indices(len(rows), 1)] for matrix in matrices]
+    matrices = [fisher_rao_distances(laws) for laws in subject.sampled_laws]
+    entries = [matrix[np.triu_indices(len(matrix), 1)] for matrix in matrices]
     for letter, values in zip("AB", entries, strict=True):
         if np.ptp(values) < 1e-12:
             raise UnmetHypothesis(f"{letter} puts all pairs of inputs equally far apart")
@@ -76,7 +68,7 @@ def output_geometry(subject: Subject) -> Lines:
         "null": found.null.mean(),
         "null_range": (found.null.min(), found.null.max()),
         "p_value": found.p_value,
-        "inputs": len(rows),
+        "inputs": len(matrices[0]),
     }
     shown = subject.rng.permutation(len(entries[0]))[:PLOTTED]
     return Lines(
@@ -87,6 +79,5 @@ def output_geometry(subject: Subject) -> Lines:
 
 def order(subject: Subject) -> Lines:
     """Theorem 7's worst case, on the same sample."""
-    rows = sample(subject.a.inputs)
-    found = rank_certificate(subject.a.log_probs(rows), subject.b.log_probs(rows), rng=subject.rng)
+    found = rank_certificate(*subject.sampled_laws, rng=subject.rng)
     return Lines(bounds={"kendall": Bound("lower", found.worst_case, found.kendall, 0.0)})

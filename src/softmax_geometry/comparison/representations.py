@@ -12,21 +12,21 @@ from ..bounds import Bound
 from ..core.arrays import PRECISION, Array, Table
 from ..core.cautions import RankWarning, UnmetHypothesis
 from ..core.closeness.certificate import (
-    alignment_of,
+    alignment_errors,
     certificate_of,
     logit_basis,
     relative_certificate_of,
 )
 from ..core.closeness.llv import llv_and_fg
 from ..core.closeness.rep import FEASIBLE, constant_rep, rep_of
-from ..core.closeness.similarity import correlations_of, linear_cka, require_variation, whitened
-from ..core.identifiability.equivalence import equivalence_of
+from ..core.closeness.similarity import Kernels, correlations_of, require_variation, whitened
+from ..core.identifiability.equivalence import agree_within_rounding
 from ..core.model import SoftmaxModel
 from ..core.pair import ModelPair
 from ..core.rank import mean_row, root_variance, span
 from .lines import ONE_MASK, Lines, Subject
 
-SHUFFLES = 19
+SHUFFLES, FEWER_SHUFFLES, LARGE_RANK = 19, 5, 256
 
 
 def complexity_a(subject: Subject) -> Lines:
@@ -43,7 +43,7 @@ def complexity_b(subject: Subject) -> Lines:
 
 def equivalence(subject: Subject) -> Lines:
     """Whether the predictions are equal."""
-    return Lines(measures={"equivalent": {"value": equivalence_of(subject.pair) is not None}})
+    return Lines(measures={"equivalent": {"value": agree_within_rounding(subject.pair)}})
 
 
 def held_out_correlations(x: Table, y: Table, rng: np.random.Generator) -> Array | None:
@@ -73,10 +73,18 @@ def held_out_correlations(x: Table, y: Table, rng: np.random.Generator) -> Array
     return np.clip(products / np.where(sizes > 0, sizes, 1), -1, 1)
 
 
-def _null(first: Array, second: Array, rng: np.random.Generator) -> Array:
+def _null(
+    first: Array, second: Array, rng: np.random.Generator, *, mean_only: bool = False
+) -> Array:
     """The correlations of two orthonormal bases, with a row for each shuffle of the second."""
-    found = [linalg.svdvals(first.T @ rng.permutation(second)) for _ in range(SHUFFLES)]
-    return np.minimum(found, 1)
+    shuffles, ranks = SHUFFLES, (first.shape[1], second.shape[1])
+    # Large bases vary little between shuffles, and far more than float32 rounds. But a correlation
+    # that too few inputs force to 1 has to stay 1, or a bound could beat it by rounding.
+    if min(ranks) >= LARGE_RANK and len(first) > 2 * sum(ranks):
+        first, second = (np.ascontiguousarray(basis, dtype=np.float32) for basis in (first, second))
+        shuffles = FEWER_SHUFFLES if mean_only else SHUFFLES
+    found = [linalg.svdvals(first.T @ rng.permutation(second)) for _ in range(shuffles)]
+    return np.minimum(found, 1, dtype=np.float64)
 
 
 def correlations(subject: Subject) -> Lines:
@@ -110,9 +118,10 @@ def cka(subject: Subject) -> Lines:
     subject.require_own_coordinates()
     require_variation("A's embedding", a.f, a.variation)
     require_variation("B's embedding", b.f, b.variation)
-    value = linear_cka(a.f.values, b.f.values)
+    kernels = Kernels(a.f, b.f)
+    value = kernels.alignment(debiased=False)
     try:
-        debiased = linear_cka(a.f.values, b.f.values, debiased=True)
+        debiased = kernels.alignment(debiased=True)
     except UnmetHypothesis:
         debiased = None
     return Lines(measures={"cka": {"value": value, "debiased": debiased}})
@@ -146,7 +155,7 @@ def certificates(subject: Subject) -> Lines:
     missing = (0, max(0, found.rank - second.shape[1]))
     overlap = first.T @ second
     measured = np.pad(np.minimum(linalg.svdvals(overlap), 1), missing)
-    shuffled = np.pad(_null(first, second, subject.rng).mean(axis=0), missing)
+    shuffled = np.pad(_null(first, second, subject.rng, mean_only=True).mean(axis=0), missing)
     weights = found.spectrum / found.spectrum.sum()
     explained = min(weights @ np.square(overlap).sum(axis=1), 1)
     share = Bound("lower", found.weighted, explained, second.shape[1] / (len(second) - 1))
@@ -173,11 +182,11 @@ def certificates(subject: Subject) -> Lines:
 def alignment(subject: Subject) -> Lines:
     """The error of the map that the unembeddings give."""
     pair = _at_finite_distance(subject)
-    found = alignment_of(pair)
-    if not len(found.bounds):
+    directions, _, errors, limits = alignment_errors(pair)
+    if not len(limits):
         raise UnmetHypothesis("A's unembeddings are all equal")
-    baseline = root_variance(pair.a.f.values @ found.directions)
-    return Lines(bounds={"alignment": Bound("upper", found.bounds[-1], found.errors[-1], baseline)})
+    baseline = root_variance(pair.a.f.values @ directions)
+    return Lines(bounds={"alignment": Bound("upper", limits[-1], errors[-1], baseline)})
 
 
 def _require_few_subsets(a: SoftmaxModel, *, spare: int, most: float) -> None:
