@@ -88,7 +88,7 @@ def run(
         found = measure(teacher, tested(f, g), subsets=subsets)
         return {"student": name, "copy": copy} | found | on_training_images
 
-    return [student(name, copy) for copy in range(copies) for name in students]
+    return [student(name, copy) for copy in range(copies) for name in losses]
 
 
 _DIGITS = {

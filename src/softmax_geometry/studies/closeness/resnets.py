@@ -27,7 +27,7 @@ CHOICES = {
 }
 
 
-def require_choice(name: str, value: str) -> None:
+def _require_choice(name: str, value: str) -> None:
     """Refuse a misspelt setting."""
     if value not in CHOICES[name]:
         raise ValueError(f"{name} must be one of {', '.join(CHOICES[name])}, but is {value!r}")
@@ -66,7 +66,7 @@ class Embedder(nn.Module):
 
     def __init__(self, network: str, width: int, stem: str = "imagenet") -> None:
         super().__init__()
-        require_choice("stem", stem)
+        _require_choice("stem", stem)
         self.resnet = _backbone(network)
         config, entry = self.resnet.config, self.resnet.embedder
         if stem == "cifar":
@@ -103,9 +103,11 @@ class Recipe:
     precision: str
 
     def __post_init__(self) -> None:
-        require_choice("schedule", self.schedule)
-        require_choice("precision", self.precision)
+        _require_choice("schedule", self.schedule)
+        _require_choice("precision", self.precision)
         require_counts(2, batch=self.batch)
+        if not isinstance(self.rate, int | float) or not 0 < self.rate < math.inf:
+            raise ValueError(f"rate must be a positive number, but is {self.rate!r}")
 
     def train(
         self,
@@ -117,6 +119,10 @@ class Recipe:
         seed: int,
     ) -> None:
         """Minimise `loss`, a function of a batch of row numbers."""
+        if samples % self.batch == 1:
+            raise ValueError(
+                f"batches of {self.batch} leave one image over, which cannot be normalised alone"
+            )
         steps_in_epoch = math.ceil(samples / self.batch)
 
         def published(step: int) -> float:
