@@ -127,8 +127,10 @@ def _has_header(rows: list[list[str]], field: str | None) -> bool:
     first = [cell.strip() for cell in rows[0]]
     if field is not None and not field.isdecimal():
         return _are_names(first, field)
-    if field is None and any(_USUAL.fullmatch(name) for name in first):
+    if any(_USUAL.fullmatch(name) for name in first) or _tops_numbers(rows):
         return True
+    if first == [str(i) for i in range(len(first))]:  # as pandas names its columns by default
+        return any(_is_text(cell) for row in rows[1:] for cell in row)
     if field is not None or not _are_names(first, None):
         return False
     if any(" " in name for name in first):
@@ -143,6 +145,14 @@ def _has_header(rows: list[list[str]], field: str | None) -> bool:
             "field= or --field a column's name if it is a header, and otherwise its number from 1"
         )
     return header
+
+
+def _tops_numbers(rows: list[list[str]]) -> bool:
+    """Whether some column is all numbers, except in its first row."""
+    for top, *below in zip(*(row for row in rows if len(row) == len(rows[0])), strict=True):
+        if below and all(map(str.isdecimal, below)) and not top.isdecimal():
+            return True
+    return False
 
 
 def _is_text(value: Any) -> bool:
