@@ -70,6 +70,7 @@ parts:
   - caption: Your own models
     chapters:
       - file: book/reference/compare
+      - file: book/reference/recipes
       - file: book/reference/report
       - file: book/reference/steering
       - file: book/reference/package

@@ -138,7 +138,7 @@ class Book:
 
     def _link(self, found: re.Match[str], path: Path) -> str:
         words, anchor = found["words"], found["anchor"]
-        if anchor in self._anchors:
+        if anchor in self._anchors and not self._is_only_a_heading(path, found["path"], anchor):
             target, title = self._anchors[anchor]
             if anchor.startswith("equation-"):
                 words = title
@@ -152,6 +152,14 @@ class Book:
         if not anchor:
             return f"[{words or title}]({relative})"
         return f"[{words or title}]({'' if target == path else relative}#{anchor})"
+
+    def _is_only_a_heading(self, start: Path, relative: str | None, anchor: str) -> bool:
+        """Whether a link names a page that has such a heading, and not the statement of that id."""
+        target = (start.parent / (relative or "")).resolve()
+        if target not in self._prose or target == self._anchors[anchor][0]:
+            return False
+        sections = sources.sections_on(target.name, self._prose[target])
+        return any(markup.slug(section.title) == anchor for section in sections)
 
     def _page(self, start: Path, relative: str | None) -> Path:
         target = (start.parent / relative).resolve() if relative else start
