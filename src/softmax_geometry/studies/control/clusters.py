@@ -23,6 +23,12 @@ def captures(modes: Array, roots: Array, cells: Any) -> Array:
     return np.linalg.eigvalsh(inner.T @ inner)
 
 
+def partition(modes: Array, roots: Array, cells: int, seed: int) -> Any:
+    """Each token's cell, by k-means on its row of `modes`, weighted by its mean probability."""
+    means = KMeans(cells, random_state=seed)
+    return means.fit_predict(modes / roots[:, None], sample_weight=roots**2)
+
+
 def run(
     *, model: str, contexts: int, tokens: int, rank: int, cells: int, seeds: int, device: str
 ) -> list[Row]:
@@ -32,8 +38,7 @@ def run(
     fresh, mass = frame.modes_of(laws[contexts:]), frame.roots**2
     rows = []
     for seed in range(seeds):
-        means = KMeans(cells, random_state=seed)
-        found = means.fit_predict(frame.modes / frame.roots[:, None], sample_weight=mass)
+        found = partition(frame.modes, frame.roots, cells, seed)
         sizes, row = np.bincount(found), {"seed": seed}
         for name, modes, labels in (
             ("", frame.modes, found),

@@ -54,6 +54,15 @@ def follow(
         yield {"steps": steps, "path": cost, "total": total, "off_target": off_target}
 
 
+def both_paths(objective: Objective, goals: Sequence[float], cap: float) -> Iterator[Row]:
+    """At each goal, what `follow` gives for the natural arm and for the Euclidean one."""
+    arms = (follow(objective, natural, goals, cap) for natural in (True, False))
+    for goal, natural, euclidean in zip(goals, *arms, strict=True):
+        row = {f"natural_{name}": value for name, value in natural.items()}
+        row |= {f"euclidean_{name}": value for name, value in euclidean.items()}
+        yield {"goal": goal, **row}
+
+
 def run(
     *, model: str, objective: str, prompts: int, goals: Sequence[float], cap: float, device: str
 ) -> list[Row]:
@@ -62,11 +71,7 @@ def run(
     layer = Layer(network.module, network.tokenizer)
     for index, text in enumerate(batteries.natural(prompts)):
         wanted = ranked(layer.at(text), objective)
-        arms = (follow(wanted, natural, goals, cap) for natural in (True, False))
-        for goal, natural, euclidean in zip(goals, *arms, strict=True):
-            row = {f"natural_{name}": value for name, value in natural.items()}
-            row |= {f"euclidean_{name}": value for name, value in euclidean.items()}
-            rows.append({"prompt": index, "goal": goal, **row})
+        rows += [{"prompt": index, **row} for row in both_paths(wanted, goals, cap)]
     return rows
 
 
