@@ -1,6 +1,7 @@
 """A low-rank update of a model's last MLP matrix, and two ways to train it."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,9 +11,17 @@ from torch import Tensor
 from ...released.hub import Network
 from ...released.layers import blocks, states
 
-# The last block's output matrix and the final norm, for each type of model.
+# A block's output matrix and the final norm, for each type of model.
 _PARTS = {"gpt2": ("mlp.c_proj", "ln_f"), "gpt_neox": ("mlp.dense_4h_to_h", "final_layer_norm")}
 RANK = 4
+
+
+def parts(module: Any) -> tuple[str, str]:
+    """The names of a block's output matrix and of the final norm."""
+    kind = module.config.model_type
+    if kind not in _PARTS:
+        raise ValueError(f"the adapter knows {' and '.join(_PARTS)} models, but not {kind}")
+    return _PARTS[kind]
 
 
 class Adapted:
@@ -22,16 +31,15 @@ class Adapted:
     """
 
     def __init__(self, network: Network, texts: Sequence[str]) -> None:
-        module, kind = network.module.requires_grad_(False), network.module.config.model_type
-        if kind not in _PARTS:
-            raise ValueError(f"the adapter knows {' and '.join(_PARTS)} models, but not {kind}")
+        module = network.module.requires_grad_(False)
+        matrix_name, norm_name = parts(module)
         last, inputs, streams = len(blocks(module)) - 1, [], []
-        matrix = blocks(module)[last].get_submodule(_PARTS[kind][0])
+        matrix = blocks(module)[last].get_submodule(matrix_name)
         with matrix.register_forward_pre_hook(lambda _, seen: inputs.append(seen[0][0, -1])):
             for sequence in network.tokenizer(list(texts))["input_ids"]:
                 streams.append(states(module, [sequence], last)[0][0][-1])
         self.inputs, self.streams = torch.stack(inputs), torch.stack(streams).to(module.device)
-        self.norm = module.base_model.get_submodule(_PARTS[kind][1])
+        self.norm = module.base_model.get_submodule(norm_name)
         self.head = module.get_output_embeddings().weight
         self.base = (self.norm(self.streams).double() @ self.head.T.double()).log_softmax(-1)
 

@@ -51,6 +51,39 @@ class Autoencoder(nn.Module):
         error = (self.decode(*self.encode(data)) - data).square().sum()
         return float(1 - error / (data - data.mean(0)).square().sum())
 
+    def precondition(self, gradient: Tensor, sizes: Tensor, chosen: Tensor, ridge: float) -> None:
+        """Multiply the decoder's gradient, in place, by the damped inverse that `train` names."""
+        codes = sizes.new_zeros(len(sizes), len(gradient)).scatter_(1, chosen, sizes)
+        gradient -= _removed(codes, gradient, ridge, len(gradient))
+
+
+class WideAutoencoder(Autoencoder):
+    """The same up to rounding, and several times faster where a batch uses few of the features."""
+
+    def encode(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The sizes and the numbers of each row's active features."""
+        if not torch.is_grad_enabled():
+            parts = [Autoencoder.encode(self, rows) for rows in inputs.split(BATCH)]
+            return torch.cat([part[0] for part in parts]), torch.cat([part[1] for part in parts])
+        with torch.no_grad():
+            _, chosen = super().encode(inputs)
+        rows = nn.functional.embedding(chosen, self.encoder)
+        sizes = (rows * (inputs - self.centre)[:, None]).sum(dim=2) + self.offsets[chosen]
+        return sizes.relu(), chosen
+
+    def precondition(self, gradient: Tensor, sizes: Tensor, chosen: Tensor, ridge: float) -> None:
+        """As for any autoencoder, on the rows of the features that the batch uses."""
+        used, places = chosen.unique(return_inverse=True)
+        codes = sizes.new_zeros(len(sizes), len(used)).scatter_(1, places, sizes)
+        gradient[used] -= _removed(codes, gradient[used], ridge, len(gradient))
+
+
+def _removed(codes: Tensor, gradient: Tensor, ridge: float, features: int) -> Tensor:
+    """What Woodbury's identity takes from the gradient, up to a factor that Adam ignores."""
+    inner = codes @ codes.T
+    inner.diagonal().add_(ridge * inner.trace() / features)
+    return codes.T @ torch.linalg.solve(inner, codes @ gradient)
+
 
 def train(
     data: Tensor,
@@ -61,6 +94,7 @@ def train(
     rate: float,
     ridge: float = 0,
     seed: int,
+    kind: type[Autoencoder] = Autoencoder,
 ) -> Autoencoder:
     """Train with Adam, with a cosine decay.
 
@@ -68,7 +102,7 @@ def train(
     moment of codes, to which that multiple of its mean eigenvalue is added.
     """
     with seeded(seed):
-        coder = Autoencoder(data.cpu(), features, active).to(data.device)
+        coder = kind(data.cpu(), features, active).to(data.device)
         batches = torch.randint(len(data), (steps, BATCH))
     optimiser = torch.optim.Adam(coder.parameters(), lr=rate, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimiser, steps)
@@ -78,10 +112,7 @@ def train(
         (coder.decode(sizes, chosen) - data[rows]).square().sum(dim=1).mean().backward()
         with torch.no_grad():
             if ridge and (gradient := coder.decoder.grad) is not None:
-                codes = data.new_zeros(BATCH, features).scatter_(1, chosen, sizes)
-                inner = codes @ codes.T  # Woodbury's identity, up to a factor that Adam ignores
-                inner.diagonal().add_(ridge * inner.trace() / features)
-                gradient -= codes.T @ torch.linalg.solve(inner, codes @ gradient)
+                coder.precondition(gradient, sizes, chosen, ridge)
             optimiser.step()
             schedule.step()
             coder.decoder.div_(coder.decoder.norm(dim=1, keepdim=True))

@@ -40,9 +40,7 @@ def run(
             train = natural_path if arm == "natural" else adam_path
             tried: list[Row] = []
             for size, strength in grid:
-                points = _at_gains(
-                    seen, answers, train(seen, answers, start, size, strength), gains
-                )
+                points = at_gains(seen, answers, train(seen, answers, start, size, strength), gains)
                 costs = [float(held_out.kl(held_out.log_probs(theta))) for theta in points]
                 area = np.trapezoid(costs, gains) if len(costs) == len(gains) else np.inf
                 settings = {"arm": arm, "seed": seed, "size": size, "strength": strength}
@@ -52,7 +50,7 @@ def run(
     return rows
 
 
-def _at_gains(
+def at_gains(
     adapted: Adapted,
     answers: torch.Tensor,
     path: Iterator[tuple[torch.Tensor, float]],

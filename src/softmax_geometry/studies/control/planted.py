@@ -10,25 +10,37 @@ from ...released.hub import load_network
 from ..shared.roster import revisions
 from ..shared.training import seeded
 from ..sweep import Row, Study
-from .autoencoder import activations, train
+from .autoencoder import Autoencoder, activations, train
 
 
 def plant(states: Tensor, width: int, count: int, seed: int) -> tuple[Tensor, Tensor]:
     """Projected activations with 4 of `count` random directions added to each, and the directions.
 
     The added signal has half the background's root mean square. Norms are then clipped at their
-    95th percentile.
+    95th percentile. At the activations' own width, nothing is projected.
     """
     with seeded(seed):
-        background = (states - states.mean(0)) @ torch.linalg.qr(
-            torch.randn(states.shape[1], width)
-        ).Q
+        background = states - states.mean(0)
+        if width != states.shape[1]:
+            background = background @ torch.linalg.qr(torch.randn(states.shape[1], width)).Q
         truth = torch.nn.functional.normalize(torch.randn(count, width))
         chosen = torch.rand(len(states), count).topk(4).indices
         signal = (truth[chosen] * (0.5 + torch.rand(len(states), 4, 1))).sum(dim=1)
     data = background / background.std() + 0.5 * signal / signal.square().mean().sqrt()
     norms = data.norm(dim=1, keepdim=True)
     return data * (norms.quantile(0.95) / norms).clamp(max=1), truth
+
+
+@torch.no_grad()
+def scores(coder: Autoencoder, data: Tensor, truth: Tensor) -> Row:
+    """The mean matched cosine, the variance explained, and the share of features ever active."""
+    cosines = (truth @ coder.decoder.T).abs().cpu().numpy()
+    sizes, chosen = coder.encode(data)
+    return {
+        "recovery": cosines[optimize.linear_sum_assignment(cosines, maximize=True)].mean(),
+        "explained": coder.explained(data),
+        "alive": len(chosen[sizes > 0].unique()) / len(coder.decoder),
+    }
 
 
 def run(
@@ -47,13 +59,7 @@ def run(
     def trial(arm: str, rate: float, ridge: float, seed: int) -> Row:
         data, truth = (table.to(device) for table in plant(states, width, 2 * width, seed))
         coder = train(data, 4 * width, 8, steps=steps, rate=rate, ridge=ridge, seed=seed)
-        cosines = (truth @ coder.decoder.detach().T).abs().cpu().numpy()
-        sizes, chosen = coder.encode(data)
-        return {"arm": arm, "seed": seed, "rate": rate, "ridge": ridge} | {
-            "recovery": cosines[optimize.linear_sum_assignment(cosines, maximize=True)].mean(),
-            "explained": coder.explained(data),
-            "alive": len(chosen[sizes > 0].unique()) / (4 * width),
-        }
+        return {"arm": arm, "seed": seed, "rate": rate, "ridge": ridge} | scores(coder, data, truth)
 
     rows = []
     for arm, grid in (("plain", plain), ("preconditioned", preconditioned)):
