@@ -44,6 +44,7 @@ _MODULES = {
     "ablation": "control.ablation",
     "planted": "control.planted",
     "lora": "control.lora",
+    "capital-paths": "control.capital_paths",
     "certified": "beyond.certified",
     "relative": "beyond.relative",
     "whitened": "beyond.whitened",
