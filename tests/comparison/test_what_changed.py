@@ -117,11 +117,15 @@ def test_a_bias_belongs_to_the_head(tables, rng):
 
 
 def test_a_sample_for_head_and_body_is_stated(tables, monkeypatch):
-    monkeypatch.setattr(changes, "SWAPPED", 50)
+    monkeypatch.setattr(changes, "NEVER_SAMPLED", 100)
+    monkeypatch.setattr(changes, "SAMPLED", 50)
     f, g, _, other_g = tables
+    assert compared(f, g, f, other_g).measures["head_and_body"]["inputs"] == 200
+    monkeypatch.setattr(scan, "LONG", 0)
     found = (report := compared(f, g, f, other_g)).measures["head_and_body"]
     assert found["inputs"] == 50 and "from 50 inputs" in " ".join(str(report).split())
-    assert found["head"] == pytest.approx(found["value"])
+    assert "on a sample of 50 inputs" in report.to_dict()["summary"][0]
+    assert found["head"] == pytest.approx(found["value"], rel=1e-4)
     assert found["value"] != pytest.approx(report.measures["kl"]["value"])
 
 
@@ -245,8 +249,8 @@ def test_the_null_of_large_bases_keeps_its_value(tables, monkeypatch):
     exact = compared(*tables)
     monkeypatch.setattr(representations, "LARGE_RANK", 1)
     quick = compared(*tables)
-    assert quick.measures["mean_cca"]["null"] == pytest.approx(
-        exact.measures["mean_cca"]["null"], rel=1e-5
-    )
+    low, high = exact.measures["mean_cca"]["null_range"]
+    first, last = quick.measures["mean_cca"]["null_range"]  # of the first few of those shuffles
+    assert low - 1e-6 < first < last < high + 1e-6
     baselines = [report.bounds["certified_mean"].trivial for report in (exact, quick)]
     assert baselines[1] == pytest.approx(baselines[0], abs=0.04)

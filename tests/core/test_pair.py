@@ -2,6 +2,7 @@
 
 import sys
 from collections import Counter
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -54,3 +55,13 @@ def test_a_study_reduces_no_tables_twice_and_has_the_reports_baseline(models, pa
     assert row["constant_rep"] == sg.compare(a, b).bounds["rep_from_distance"].trivial
     assert row["trivial_rep"] == pytest.approx(np.sqrt((a.embeddings**2).sum(axis=1).mean()))
     assert row["trivial_rep"] > 3 * row["constant_rep"]
+
+
+def test_the_routes_for_long_tables_give_the_same_report(models, monkeypatch):
+    expected = sg.compare(*models)
+    monkeypatch.setattr(rank, "LONG_QR", 0)
+    found = sg.compare(*models)
+    for key, line in expected.measures.items():
+        assert found.measures[key]["value"] == pytest.approx(line["value"], rel=1e-10)
+    for key, bound in expected.bounds.items():
+        assert astuple(found.bounds[key])[1:] == pytest.approx(astuple(bound)[1:], rel=1e-10)

@@ -64,5 +64,5 @@ def test_the_quick_triangle_keeps_weak_directions(rng, monkeypatch, weakest):
     turn = np.linalg.qr(rng.normal(size=(4, 4)))[0]
     x = rng.normal(size=(200, 4)) * [1, 1, 1, weakest] @ turn + 3
     expected = np.linalg.svdvals(x - x.mean(axis=0))
-    found = np.linalg.svdvals(rank.quick_triangle(x[:, :1], x[:, 1:]))
+    found = np.linalg.svdvals(rank.quick_triangle(x, products=lambda: rank.gram(x, centre=True)))
     np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-13)

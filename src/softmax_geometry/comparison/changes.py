@@ -9,9 +9,10 @@ from ..core.cautions import UnmetHypothesis
 from ..core.closeness.distances import kl_of_rows
 from ..core.model import SoftmaxModel, normalise
 from .lines import Lines, Subject
-from .scan import TIE, WORST, product_blocks, tied_for_top
+from .scan import TIE, WORST, is_long, product_blocks, tied_for_top
 
-TOP_LABELS, SWAPPED = 3, 1000
+TOP_LABELS = 3
+NEVER_SAMPLED, SAMPLED = 1000, 500  # inputs, for the head and the body
 
 
 def top_predictions(subject: Subject) -> Lines:
@@ -94,9 +95,10 @@ def head_and_body(subject: Subject) -> Lines:
         raise UnmetHypothesis(
             f"swapping heads needs one width, but without a bias A has {width} and B {_width(b)}"
         )
-    n = subject.a.inputs
-    # The sample is random, since evenly spaced rows could all fall at one position of their texts.
-    rows = np.sort(subject.rng.choice(n, SWAPPED, replace=False)) if n > SWAPPED else np.arange(n)
+    rows = np.arange(subject.a.inputs)
+    if len(rows) > NEVER_SAMPLED and is_long(a, b):
+        # At random, since evenly spaced rows could all fall at one position of their texts.
+        rows = np.sort(subject.rng.choice(rows, SAMPLED, replace=False))
     head, body = np.inf if (a.support & ~b.support).any() else 0.0, 0.0
     for block in product_blocks(len(rows), len(a.support)):
         own, other = a.embeddings[rows[block]], b.embeddings[rows[block]]

@@ -73,16 +73,14 @@ def held_out_correlations(x: Table, y: Table, rng: np.random.Generator) -> Array
     return np.clip(products / np.where(sizes > 0, sizes, 1), -1, 1)
 
 
-def _null(
-    first: Array, second: Array, rng: np.random.Generator, *, mean_only: bool = False
-) -> Array:
+def _null(first: Array, second: Array, rng: np.random.Generator) -> Array:
     """The correlations of two orthonormal bases, with a row for each shuffle of the second."""
     shuffles, ranks = SHUFFLES, (first.shape[1], second.shape[1])
     # Large bases vary little between shuffles, and far more than float32 rounds. But a correlation
     # that too few inputs force to 1 has to stay 1, or a bound could beat it by rounding.
     if min(ranks) >= LARGE_RANK and len(first) > 2 * sum(ranks):
         first, second = (np.ascontiguousarray(basis, dtype=np.float32) for basis in (first, second))
-        shuffles = FEWER_SHUFFLES if mean_only else SHUFFLES
+        shuffles = FEWER_SHUFFLES
     found = [linalg.svdvals(first.T @ rng.permutation(second)) for _ in range(shuffles)]
     return np.minimum(found, 1, dtype=np.float64)
 
@@ -155,7 +153,7 @@ def certificates(subject: Subject) -> Lines:
     missing = (0, max(0, found.rank - second.shape[1]))
     overlap = first.T @ second
     measured = np.pad(np.minimum(linalg.svdvals(overlap), 1), missing)
-    shuffled = np.pad(_null(first, second, subject.rng, mean_only=True).mean(axis=0), missing)
+    shuffled = np.pad(_null(first, second, subject.rng).mean(axis=0), missing)
     weights = found.spectrum / found.spectrum.sum()
     explained = min(weights @ np.square(overlap).sum(axis=1), 1)
     share = Bound("lower", found.weighted, explained, second.shape[1] / (len(second) - 1))

@@ -7,18 +7,24 @@ from numpy.typing import NDArray
 
 from ..core.arrays import BLOCK_ENTRIES, ROW_CACHE, Array, row_blocks
 from ..core.closeness.distances import kl_of_rows
+from ..core.model import SoftmaxModel
 from .rough import RoughModel
 from .sources import Side
 
 TIE = 1e-9  # nats. Labels this close are equally likely, so that rounding does not choose one.
 WORST = 10  # how many inputs of largest KL a report lists
-LONG = 1e11  # multiplications for both models' logits, above which float32 is tried first
+LONG = 1e11  # multiplications for both models' logits: a few seconds
 ACCURACY = 1e-3  # the largest estimated relative error that an input's KL may keep from float32
 
 
 def product_blocks(inputs: int, labels: int) -> Iterator[slice]:
     """Blocks of inputs that are tall enough for a matrix product to run at full speed."""
     return row_blocks(inputs, labels, 4 * BLOCK_ENTRIES)
+
+
+def is_long(*models: SoftmaxModel) -> bool:
+    """Whether the models' logits take so long that a shortcut is worth its small error."""
+    return sum(model.embeddings.size * len(model.support) for model in models) >= LONG
 
 
 def tied_for_top(log_probs: Array, margin: float | Array = TIE) -> NDArray[np.bool_]:
@@ -68,11 +74,11 @@ class Scan:
         sides, n, k = (self._a, self._b), len(self.kl), len(self._a.support)
         done = np.zeros(n, dtype=bool)
         models = [s.model for s in sides if s.model and not s.recovered and s.support.all()]
-        if len(models) < 2 or k * sum(model.embeddings.size for model in models) < LONG:
+        if len(models) < 2 or not is_long(*models):
             return done
         with np.errstate(all="ignore"):  # an overflow leaves a NaN, which passes no test below
             rough = [RoughModel(model) for model in models]
-            for block in product_blocks(n, k):
+            for block in product_blocks(n, (k + 1) // 2):  # twice as many fit
                 (p, error_p), (q, error_q) = (model.log_probs(block) for model in rough)
                 rows, error = list(range(n)[block]), np.hypot(error_p, error_q)
                 for part in row_blocks(*p.shape, ROW_CACHE):

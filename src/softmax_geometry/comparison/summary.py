@@ -82,10 +82,13 @@ def _parts(data: Data) -> str:
         return ""
     if max(float(swaps["head"]), float(swaps["body"])) > 2 * swaps["value"]:
         return ""
-    return (
+    text = (
         f"If the models share coordinates, B's head alone costs {number(swaps['head'])} nats, and "
-        f"its body alone {number(swaps['body'])}."
+        f"its body alone {number(swaps['body'])}"
     )
+    if swaps["inputs"] < data["inputs"]:
+        text += f", on a sample of {swaps['inputs']:,} inputs whose KL is {number(swaps['value'])}"
+    return text + "."
 
 
 def _representations(data: Data) -> str:

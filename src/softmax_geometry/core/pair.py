@@ -11,7 +11,7 @@ import numpy as np
 from .arrays import BLOCK_ENTRIES, Array, row_blocks
 from .identifiability.subspaces import Factored
 from .model import SoftmaxModel, require_comparable
-from .rank import CANCELLED, gram, quick_triangle, triangle
+from .rank import CANCELLED, cross_gram, gram, is_long_qr, quick_triangle, triangle
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,10 @@ class ModelPair:
     @cached_property
     def _label_gram(self) -> Array:
         g_a, g_b = self.a.g.values, self.b.g.values
-        return gram(g_a, g_b, centre=True)
+        if not is_long_qr(g_a, g_b):
+            return gram(g_a, g_b, centre=True)
+        cross = cross_gram(g_a, g_b)  # each model's own block serves its factorisations too
+        return np.block([[self.a.label_gram, cross], [cross.T, self.b.label_gram]])
 
     def _distance(self, *, centre: bool) -> float:
         if not self.same_support:

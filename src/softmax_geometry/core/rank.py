@@ -79,15 +79,28 @@ def gram(*tables: Array, centre: bool = False) -> Array:
     return result
 
 
-def quick_triangle(*tables: Array, products: Callable[[], Array] | None = None) -> Array:
-    """The centred `triangle`, from the `gram` where that saves time and keeps ten digits.
+def cross_gram(x: Array, y: Array) -> Array:
+    """The block of the centred `gram` that pairs the columns of `x` with those of `y`."""
+    mean_x, mean_y, result = mean_row(x), mean_row(y), np.zeros((x.shape[1], y.shape[1]))
+    for rows in row_blocks(len(x), x.shape[1] + y.shape[1]):
+        result += (x[rows] - mean_x).T @ (y[rows] - mean_y)
+    return result
 
-    `products` gives the centred `gram`, for a caller that needs it anyway.
-    """
+
+def is_long_qr(*tables: Array) -> bool:
+    """Whether the tables are tall, and their `triangle` is slow."""
     rows, width = len(tables[0]), sum(table.shape[1] for table in tables)
-    if rows > width and rows * width**2 >= LONG_QR:
+    return rows > width and rows * width**2 >= LONG_QR
+
+
+def quick_triangle(*tables: Array, products: Callable[[], Array]) -> Array:
+    """The centred `triangle`, from the centred `gram` where that is faster and keeps ten digits.
+
+    `products` gives that `gram`, which a caller may keep for other uses.
+    """
+    if is_long_qr(*tables):
         with np.errstate(over="ignore", invalid="ignore"):
-            inner = products() if products else gram(*tables, centre=True)
+            inner = products()
         if np.isfinite(inner).all() and inner.diagonal().min() > 1e-280:
             norms = np.sqrt(inner.diagonal())
             correlations = inner / np.outer(norms, norms)

@@ -10,7 +10,7 @@ from scipy import linalg
 from ..arrays import Array
 from ..cautions import UnmetHypothesis
 from ..model import SoftmaxModel, tables
-from ..rank import Span, mean_row, orthonormal, quick_triangle, span, triangle
+from ..rank import Span, gram, mean_row, orthonormal, quick_triangle, span, triangle
 
 
 @dataclass(frozen=True)
@@ -91,8 +91,13 @@ class Factored:
         return span(self.f, factor=self.centred_inputs)
 
     @cached_property
+    def label_gram(self) -> Array:
+        """The inner products of the centred columns of the unembeddings."""
+        return gram(self.g.values, centre=True)
+
+    @cached_property
     def _labels(self) -> Array:
-        return quick_triangle(self.g.values)
+        return quick_triangle(self.g.values, products=lambda: self.label_gram)
 
     @cached_property
     def label_span(self) -> Span:
