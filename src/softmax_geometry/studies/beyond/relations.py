@@ -1,6 +1,6 @@
 """Are a model's log-odds after a query affine in its log-odds before it, for unseen subjects?"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -89,23 +89,29 @@ def carry(fits: list[Any], x: Array, y: Array, other_x: Array, other_y: Array) -
     }
 
 
-def run(
-    *, models: Sequence[str], relations: Sequence[str], subjects: int, device: str
+def own_relations(
+    network: Network, names: Sequence[str], subjects: int
+) -> dict[str, tuple[Relation, list[int]]]:
+    """Some of the book's seven relations, each with the token of every right reply."""
+    words = whole_words(token_bytes(network.tokenizer, len(network.labels)))
+    found = {name: relation(name, list(words), subjects) for name in names}
+    return {name: (each, [words[word] for word in each.answers]) for name, each in found.items()}
+
+
+def fit_and_carry(
+    networks: Mapping[str, Network], relations: Mapping[str, tuple[Relation, list[int]]]
 ) -> list[Row]:
     """Each model's own fits, and the first model's carried to each. They share a tokenizer."""
-    networks, rows = [load_network(name, device=device) for name in models], []
-    words = whole_words(token_bytes(networks[0].tokenizer, len(networks[0].labels)))
-    heads = [unembeddings(network).double().numpy() for network in networks]
+    heads, rows = [unembeddings(network).double().numpy() for network in networks.values()], []
     # One orthonormal basis for all the centred logits, in which a penalty ignores every gauge.
     factors = np.split(
         triangle(*heads, centre=True), np.cumsum([g.shape[1] for g in heads])[:-1], 1
     )
     width = heads[0].shape[1]  # the first model's logits lie in the first coordinates
-    for name in relations:
-        found = relation(name, list(words), subjects)
-        replies, truth = np.unique([words[answer] for answer in found.answers], return_inverse=True)
+    for name, (found, tokens) in relations.items():
+        replies, truth = np.unique(tokens, return_inverse=True)
         seen: list[Any] = []
-        for model, network, g, factor in zip(models, networks, heads, factors, strict=True):
+        for (model, network), g, factor in zip(networks.items(), heads, factors, strict=True):
             before, after = _embeddings(network, found)
             y = after @ (g[replies] - g[replies].mean(axis=0)).T
             row, fits = score(
@@ -121,6 +127,14 @@ def run(
                 {"model": model, "relation": name, "n": len(y), "replies": len(replies), **row}
             )
     return rows
+
+
+def run(
+    *, models: Sequence[str], relations: Sequence[str], subjects: int, device: str
+) -> list[Row]:
+    """Fit the book's own relations in some models that share a tokenizer."""
+    networks = {name: load_network(name, device=device) for name in models}
+    return fit_and_carry(networks, own_relations(networks[models[0]], relations, subjects))
 
 
 _LIVE = {"models": ["distilgpt2"], "relations": ["country"], "subjects": 300}
