@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import stats
 from sklearn.metrics.pairwise import cosine_distances
 
@@ -53,7 +54,7 @@ def _geometries(reading: Reading) -> dict[str, Array]:
     return found
 
 
-def _agreement(matrices: Sequence[Array], pairs: Pairs, prompts: Array) -> float:
+def _agreement(matrices: Sequence[Array], pairs: Pairs, prompts: NDArray[np.intp]) -> float:
     """The mean rank agreement of some pairs of models, on the pairs of some prompts."""
     first, second = (prompts[index] for index in np.triu_indices(len(prompts), 1))
     table = np.corrcoef([stats.rankdata(matrix[first, second]) for matrix in matrices])
@@ -66,7 +67,11 @@ def _with_leads(found: dict[str, Array]) -> dict[str, Array]:
 
 
 def compare(
-    geometries: dict[str, list[Array]], pairs: Pairs, relations: Array, resamples: int, seed: int
+    geometries: dict[str, list[Array]],
+    pairs: Pairs,
+    relations: NDArray[np.str_],
+    resamples: int,
+    seed: int,
 ) -> Iterator[Row]:
     """Agreements on all pairs, with prompts resampled, and within relations, with those resampled.
 
