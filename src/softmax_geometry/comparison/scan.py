@@ -78,7 +78,7 @@ class Scan:
             return done
         with np.errstate(all="ignore"):  # an overflow leaves a NaN, which passes no test below
             rough = [RoughModel(model) for model in models]
-            for block in product_blocks(n, (k + 1) // 2):  # twice as many fit
+            for block in product_blocks(n, k):
                 (p, error_p), (q, error_q) = (model.log_probs(block) for model in rough)
                 rows, error = list(range(n)[block]), np.hypot(error_p, error_q)
                 for part in row_blocks(*p.shape, ROW_CACHE):
