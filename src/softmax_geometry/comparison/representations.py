@@ -3,8 +3,10 @@
 import warnings
 from dataclasses import replace
 from math import comb
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg
 
 from .. import bounds
@@ -73,7 +75,7 @@ def held_out_correlations(x: Table, y: Table, rng: np.random.Generator) -> Array
     return np.clip(products / np.where(sizes > 0, sizes, 1), -1, 1)
 
 
-def _null(first: Array, second: Array, rng: np.random.Generator) -> Array:
+def _null(first: NDArray[Any], second: NDArray[Any], rng: np.random.Generator) -> Array:
     """The correlations of two orthonormal bases, with a row for each shuffle of the second."""
     shuffles, ranks = SHUFFLES, (first.shape[1], second.shape[1])
     # Large bases vary little between shuffles, and far more than float32 rounds. But a correlation
