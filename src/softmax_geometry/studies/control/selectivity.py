@@ -13,6 +13,7 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from ... import batteries
 from ...core.arrays import Array
@@ -44,7 +45,7 @@ def _moved(site: Site, step: Array) -> Array:
     return (site.log_probs(step).exp() - site.log_probs().exp()).cpu().numpy()
 
 
-def outcome(site: Site, step: Array, chosen: Array, signs: Array) -> Row:
+def outcome(site: Site, step: Array, chosen: NDArray[np.intp], signs: Array) -> Row:
     """What a step does to some tokens with expected signs, and what first order predicts."""
     direction = torch.as_tensor(step, dtype=torch.float32)
     _, pushed = torch.autograd.functional.jvp(
