@@ -45,6 +45,8 @@ _MODULES = {
     "planted": "control.planted",
     "lora": "control.lora",
     "capital-paths": "control.capital_paths",
+    "cluster-null": "control.cluster_null",
+    "selectivity": "control.selectivity",
     "certified": "beyond.certified",
     "relative": "beyond.relative",
     "whitened": "beyond.whitened",
@@ -56,6 +58,8 @@ _MODULES = {
     "procedure": "beyond.procedure",
     "chat": "beyond.chat",
     "anchors": "beyond.anchors",
+    "published-agreement": "beyond.published_agreement",
+    "published-relations": "beyond.published_relations",
 }
 NAMES = tuple(_MODULES)
 RESULTS = Path(__file__).with_name("results")
