@@ -53,7 +53,7 @@ sphinx:
       tableofcontents: '\renewcommand{\contentsname}{Contents}\sphinxtableofcontents'
       fvset: '\fvset{fontsize=\scriptsize}'
     latex_domain_indices: false
-    myst_heading_anchors: 2
+    myst_heading_anchors: 3
     napoleon_attr_annotations: false
     napoleon_use_param: false
     nb_code_prompt_hide: Hide the code

@@ -61,6 +61,7 @@ parts:
       - file: book/beyond/whitened-distillation
       - file: book/beyond/recovery
       - file: book/beyond/relations
+      - file: book/beyond/published-relations
       - file: book/beyond/parallelism
       - file: book/beyond/selection
       - file: book/beyond/procedure
