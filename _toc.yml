@@ -45,9 +45,11 @@ parts:
     chapters:
       - file: book/control/index
       - file: book/control/spectrum
+      - file: book/control/rank-shifts
       - file: book/control/effective-dimension
       - file: book/control/clusters
       - file: book/control/dynamics
+      - file: book/control/turning
       - file: book/control/learning
       - file: book/control/natural-step
       - file: book/control/steering
