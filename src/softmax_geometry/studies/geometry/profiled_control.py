@@ -41,7 +41,7 @@ def run(
     return rows
 
 
-_LIVE = {"teacher": "gpt2", "tokens": 1000, "rank": 8, "fold": 4, "draws": 1}
+_LIVE = {"teacher": "gpt2", "tokens": 1000, "rank": 8, "fold": 4}
 
 STUDY = Study(
     name="profiled-control",
@@ -51,7 +51,7 @@ STUDY = Study(
         "rank": 32,
         "fold": 100,
         "fractions": [0.125, 0.25, 0.5],
-        "draws": 2,
+        "draws": 1,
         "seed": 0,
     },
     jobs=[*({"teacher": teacher} for teacher in PAIRS), _LIVE],
