@@ -38,7 +38,9 @@ parts:
       - file: book/geometry/rank-stability
       - file: book/geometry/resolution
       - file: book/geometry/agreement
+      - file: book/geometry/overlap
       - file: book/geometry/tokenizers
+      - file: book/geometry/attenuation
       - file: book/geometry/consensus
       - file: book/geometry/transfer
   - caption: IV. Learning and steering
