@@ -169,3 +169,9 @@ def test_a_learned_temperature_gets_its_true_gradient(logits):
 def test_a_head_with_one_logit_is_refused(loss):
     with pytest.raises(ValueError, match="one logit for each input"):
         loss(torch.ones(4, 1), -torch.ones(4, 1))
+
+
+def test_a_temperature_with_a_dimension_still_gives_a_scalar():
+    student, teacher = torch.eye(3), torch.zeros(3, 3)
+    loss = kl_loss(student, teacher, temperature=torch.tensor([2.0]))
+    torch.testing.assert_close(loss, kl_loss(student, teacher, temperature=2.0))

@@ -92,6 +92,8 @@ def kl_loss(student: Tensor, teacher: Tensor, *, temperature: float | Tensor = 1
     several = isinstance(temperature, Tensor) and temperature.numel() != 1
     if several or not 0 < temperature < math.inf:
         raise ValueError(f"temperature must be a positive number, but is {temperature!r}")
+    if isinstance(temperature, Tensor):
+        temperature = temperature.reshape(())
     student, teacher = _pair(student, teacher)
     # Rounding in the log-probabilities is multiplied by T², so float32 would swamp a small loss.
     dtype = torch.float64 if temperature > 1 and student.device.type != "mps" else student.dtype

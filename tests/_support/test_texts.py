@@ -164,3 +164,12 @@ def test_a_parsed_text_keeps_its_line_ends_and_spaces(tmp_path):
 def test_what_is_ambiguous_or_broken_is_named(tmp_path, name, content, options, message):
     with pytest.raises(ValueError, match=message):
         read(tmp_path, name, content, **options)
+
+
+def test_conversations_and_json_in_a_plain_file_are_named(tmp_path):
+    for name in ("chats.jsonl", "chats.txt"):
+        (tmp_path / name).write_text('{"messages": [{"role": "user", "content": "hi"}]}\n' * 2)
+    with pytest.raises(ValueError, match="'messages' holds conversations"):
+        sg.read_texts(tmp_path / "chats.jsonl")
+    with pytest.warns(UserWarning, match="looks like JSON Lines"):
+        assert len(sg.read_texts(tmp_path / "chats.txt")) == 2

@@ -209,3 +209,85 @@ def test_refusals(finish, batches, head, message):
 def test_rows_without_a_batch_dimension_are_named():
     with pytest.raises(ValueError, match="first dimension"):
         sg.from_module(nn.Linear(6, 3), list(X))
+
+
+@pytest.mark.parametrize(
+    "finish",
+    [
+        lambda net, f: (net.head(f).tanh(), f),
+        lambda net, f: {"probs": net.head(f.relu()).sigmoid(), "features": f},
+        lambda net, f: (f, net.head(f) * torch.arange(3)),
+        lambda net, f: (f, net.head(torch.stack([f, f], 1))),
+        lambda net, f: ([net.head(f)], f),
+    ],
+)
+def test_returned_features_are_never_taken_for_the_predictions(finish):
+    with pytest.raises(ValueError, match="may be only features"):
+        sg.from_module(Net(finish), [X])
+
+
+def test_a_named_head_may_have_other_outputs_beside_it():
+    net = Net(lambda net, f: (net.head(f), f.tanh()))
+    assert_predicts(sg.from_module(net, [X], head="head"), logits_of(net))
+
+
+@pytest.mark.parametrize("link", [torch.clone, lambda z: z.log_softmax(-1), nn.Softmax(-1)])
+def test_a_constant_after_the_head_joins_its_bias(link):
+    prior = torch.tensor([0.7, 0.2, 0.1]).log()
+    net = Net(lambda net, f: link(net.head(f) + prior))
+    assert_predicts(sg.from_module(net, X.split(10)), logits_of(net) + prior)
+
+
+IDS = torch.tensor([[3, 4, 5, 6], [7, 8, 0, 0], [9, 0, 0, 0]])
+KEPT, TYPES = (IDS > 0).long(), torch.tensor([[0, 0, 1, 1]] * 3)
+
+
+def taking(forward):
+    torch.manual_seed(0)
+    kind = type("Taking", (nn.Sequential,), {"forward": forward})
+    return kind(nn.EmbeddingBag(10, 4), nn.Linear(4, 3))
+
+
+@pytest.mark.parametrize(
+    ("forward", "batch"),
+    [
+        (lambda net, input_ids, mask=None: 0, {"input_ids": IDS, "attention_mask": KEPT}),
+        (lambda net, x, lengths=None: 0, (IDS, KEPT.sum(1))),
+        (lambda net, x, lengths=None: 0, {"ids": IDS, "sizes": [4, 2, 1]}),
+        (lambda net, x, lengths=None: 0, ({"x": IDS}, KEPT.sum(1))),
+        (lambda net, *inputs: 0, (IDS, KEPT, Y[:3])),
+        (lambda net, x, attention_mask=None, token_type_ids=None: 0, (IDS, TYPES, Y[:3])),
+        (lambda net, x, attention_mask=None, token_type_ids=None: 0, (IDS, 0 * TYPES, Y[:3])),
+    ],
+)
+def test_what_may_be_an_input_is_never_dropped_or_guessed(forward, batch):
+    with pytest.raises(ValueError, match=r"may be a label or .* give dicts"):
+        sg.from_module(taking(forward), [batch])
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda net, x, return_features=False: net[1](net[0](x)),
+        lambda net, x, mask=None, labels=None, return_dict=None: net[1](net[0](x)),
+    ],
+)
+def test_labels_are_passed_over_beside_arguments_that_cannot_take_them(forward):
+    net = taking(forward)
+    assert_predicts(sg.from_module(net, [(IDS, Y[:3])]), net(IDS))
+
+
+@pytest.mark.filterwarnings("ignore::softmax_geometry.TooFewSamplesWarning")
+def test_rounded_logits_are_measured_and_reach_the_report():
+    torch.manual_seed(0)
+    net, x = nn.Linear(6, 3), X.bfloat16()
+    net.bias.data -= 100
+    exact = copy.deepcopy(net.bfloat16()).double()
+    own, wanted = net(x).double().log_softmax(-1), exact(x.double()).log_softmax(-1)
+    flips, kl = (own.argmax(1) != wanted.argmax(1)).sum(), (own.exp() * (own - wanted)).sum(1)
+    said = f"in {flips} of 21 top predictions, with a mean KL of {kl.detach().mean():.2g}"
+    with pytest.warns(sg.SoftmaxGeometryWarning, match=said):
+        rounded = sg.from_module(net, x.split(8))
+    with warnings.catch_warnings(action="ignore"):
+        notes = sg.compare(sg.from_module(exact, [x]), rounded).notes
+    assert flips > 0 and any(note.startswith("In B") and said in note for note in notes)

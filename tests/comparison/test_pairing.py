@@ -122,12 +122,12 @@ def test_log_probabilities_alone(rng, dtype):
         sg.mean_cca(f, f + noise / 9), 1e-3
     )
     assert any("B was recovered" in note for note in report.notes)
-    assert not any("sum to 1" in note for note in report.notes)
 
 
 def test_the_top_log_probabilities_of_each_row_are_no_table(rng):
     np.savez("a.npz", log_probs=np.sort(log_softmax(rng.normal(size=(30, 9)), axis=1))[:, -3:])
-    assert any("do not sum to 1" in note for note in sg.compare("a.npz", "a.npz").notes)
+    with pytest.raises(ValueError, match="do not sum to 1"):
+        sg.compare("a.npz", "a.npz")
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_the_top_log_probabilities_of_each_row_are_no_table(rng):
         ({"log_probs": np.full((5, 2), 0.5)}, {}, "looks like probabilities"),
         ({"log_probs": -np.eye(3), "labels": ["a"]}, {}, "labels has 1 names"),
         ({"log_probs": -np.eye(3), "bias": np.ones(3)}, {}, "log_probs=... alone"),
-        ({"log_probs": -np.eye(3)}, {"chat": True}, "chat cannot be used"),
-        ({"log_probs": -np.eye(3)}, {"prefix": ""}, "prefix cannot be used"),
+        ({"log_probs": log_softmax(-np.eye(3), axis=1)}, {"chat": True}, "chat cannot be used"),
+        ({"log_probs": log_softmax(-np.eye(3), axis=1)}, {"prefix": ""}, "prefix cannot be used"),
     ],
 )
 def test_bad_files_and_idle_options(arrays, options, message):
@@ -156,3 +156,48 @@ def test_one_logit_is_not_quietly_equivalent_to_its_opposite(rng):
     with pytest.warns(sg.TooFewSamplesWarning, match="has one label"):
         report = sg.compare(sg.SoftmaxModel(f, g), sg.SoftmaxModel(f, -g))
     assert "logits (0, z)" in report.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("template", "message"), [(None, "b has no chat template"), ("j i " + CHAT, "templates differ")]
+)
+def test_an_unfit_second_network_is_refused_before_the_first_loads(template, message):
+    for name, own in (("a", CHAT), ("b", template)):
+        save(Path(name), hf.GPT2LMHeadModel, tokenizer=make_tokenizer(chat_template=own))
+    Path("a/model.safetensors").unlink()
+    with pytest.raises(ValueError, match=message):
+        sg.compare("a", "b", texts=FEW, chat=True, all_positions=True)
+
+
+def test_positions_in_different_texts_are_not_lined_up(networks):
+    a, b = (sg.load_model("a", [text], all_positions=True) for text in ("a b c", "a d e"))
+    with pytest.raises(ValueError, match="positions do not line up"):
+        sg.compare(a, b)
+
+
+@pytest.mark.parametrize(
+    ("factor", "shift", "message"),
+    [
+        (-1, 0, "negated"),
+        (1 / np.log(2), 0, "base 2"),
+        (1 / np.log(10), 0, "base 10"),
+        (1, 2, "raw logits"),
+    ],
+)
+def test_what_is_not_log_probabilities_is_named(factor, shift, message):
+    table = log_softmax(np.random.default_rng(0).normal(size=(30, 4)), axis=1)
+    np.savez("a.npz", log_probs=table.astype(np.float16))
+    np.savez("b.npz", log_probs=factor * table + shift)
+    with pytest.raises(ValueError, match=f"b.npz.*{message}"):
+        sg.compare("a.npz", "b.npz")
+
+
+@pytest.mark.parametrize("names", [["2", "0", "1"], [2.0, 0.0, 1.0]])
+def test_classes_in_another_order_are_matched_by_name(names):
+    f, g = np.split(np.random.default_rng(0).normal(size=(43, 2)), [40])
+    a, bias = sg.SoftmaxModel(f, g, np.zeros(3), labels="012"), np.array([0, 0, 1.0])
+    b = sg.SoftmaxModel(f, g[[2, 0, 1]], bias[[2, 0, 1]], labels=names)
+    report, wanted = sg.compare(a, b), kl(a.log_probs(), sg.SoftmaxModel(f, g, bias).log_probs())
+    assert report.measures["kl"]["value"] == pytest.approx(wanted)
+    assert report.measures["head_and_body"]["head"] == pytest.approx(wanted)
+    assert any("matched by name" in note for note in report.notes)

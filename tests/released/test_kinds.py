@@ -8,7 +8,7 @@ from PIL import Image
 from tiny import DECODER, WORDS, make_tokenizer, save
 
 import softmax_geometry as sg
-from softmax_geometry.released import extract, from_network, hub, rows
+from softmax_geometry.released import extract, from_network, hub, images, kinds, rows
 
 BERT = {"intermediate_size": 16, "vocab_size": 13}
 T5 = {"d_kv": 8, "d_ff": 16, "decoder_start_token_id": 0}
@@ -168,3 +168,25 @@ def test_inputs_and_options_of_another_kind_are_refused(vision, tmp_path):
     ]:
         with pytest.raises(ValueError, match=message):
             sg.load_model(name, inputs, **options)
+
+
+@pytest.mark.parametrize(("causal", "kind"), [(False, "masked"), (True, "causal")])
+def test_an_xlm_is_the_kind_that_its_configuration_says(causal, kind):
+    config = hf.XLMConfig(causal=causal, architectures=["XLMWithLMHeadModel"])
+    assert kinds.kind_of(config)[0] == kind
+
+
+def test_linked_folders_of_images_are_read_and_names_keep_their_folder(tmp_path):
+    def names():
+        return images.image_names(images.image_files(tmp_path / "set"))
+
+    for folder in ("set/cat", "elsewhere"):
+        (tmp_path / folder).mkdir(parents=True)
+        Image.new("RGB", (2, 2)).save(tmp_path / folder / "0.png")
+    assert names() == ["cat/0.png"]
+    (tmp_path / "set/dog").symlink_to(tmp_path / "elsewhere")
+    (tmp_path / "set/cat/loop").symlink_to(tmp_path / "set")
+    assert names() == ["cat/0.png", "dog/0.png"]
+    (tmp_path / "set/bird").symlink_to(tmp_path / "gone")
+    with pytest.raises(ValueError, match="bird is a broken link"):
+        names()

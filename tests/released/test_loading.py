@@ -137,3 +137,14 @@ def test_offline_a_cached_main_stands_in_for_a_pin_but_not_for_a_chosen_revision
         assert hub.locate("gpt2") == ("openai-community/gpt2", "main")
     with pytest.raises(ValueError, match=r"revision 'v2' of .* is not in the cache"):
         hub.locate("gpt2", "v2")
+
+
+@pytest.mark.parametrize(
+    "key", ["model.layers.1.mlp.up_proj.weight", "prompt_embeddings", "model.prefix_encoder.weight"]
+)
+def test_an_extra_block_or_a_learned_prompt_is_refused_by_name(tmp_path, key):
+    save(tmp_path, hf.LlamaForCausalLM, **DECODER)
+    file = tmp_path / "model.safetensors"
+    save_file(load_file(file) | {key: torch.ones(16, 16)}, file, {"format": "pt"})
+    with pytest.raises(ValueError, match=f"hold {key}, which .* has no place for"):
+        sg.load_model(tmp_path, ["a b"])

@@ -7,7 +7,7 @@ import transformers as hf
 from tiny import DECODER, TEXTS, WORDS, make_tokenizer, run_alone, save
 
 import softmax_geometry as sg
-from softmax_geometry.released import from_network, hub, passes
+from softmax_geometry.released import from_network, hub, passes, sequences
 from softmax_geometry.released.rows import line_up, prepare
 
 TEMPLATE = "<end> j {{ messages[0].content }}{% if add_generation_prompt %} k{% endif %}"
@@ -125,5 +125,17 @@ def test_two_ways_of_reading_the_texts_are_lined_up_and_noted(tmp_path):
     assert 'A reads "text" and B reads "<end> text"' in lined_up(plain, start)[2][0]
     assert "different tokens for 1 of" in lined_up(plain, start, chat=True)[2][0]
     assert lined_up(plain, joined, all_positions=True)[:2] == ([0, 2, 3], [0, 1, 2])
-    with pytest.raises(ValueError, match="no input in common"):
+    with pytest.raises(ValueError, match="chat templates differ"):
         lined_up(plain, start, chat=True, all_positions=True)
+
+
+def test_every_position_of_a_long_text_is_read_in_consecutive_windows(tmp_path):
+    network, tokenizer = save(tmp_path, hf.GPT2LMHeadModel, wrap=True)
+    words = " ".join(TEXTS[:4]).split()  # 16, and a window holds 7 beside the start token
+    read = [" ".join(words[i - i % 7 : i + 1]) for i in range(16)]
+    with pytest.warns(sg.TruncationWarning, match="consecutive windows"):
+        model = sg.load_model(tmp_path, [" ".join(words)], all_positions=True)
+    assert [name.strip() for name in model.inputs] == read
+    np.testing.assert_allclose(model.log_probs(), run_alone(network, tokenizer, read), atol=1e-4)
+    tokens = tuple(tokenizer(" ".join(words), add_special_tokens=False)["input_ids"])
+    assert sequences._decoded_ends(tokenizer, tokens, 7, 14) == list(range(15, 29, 2))

@@ -236,3 +236,21 @@ def test_a_large_step_is_flagged_with_its_measured_cost():
     site = Layer(model, words(), 2).at(PROMPT)
     (quiet,) = matched_steps(Objective([site], [(4, 5)]), Metric([site]), [-4])
     assert quiet.natural.total_kl == step.total_kl
+
+
+def test_a_roberta_decoder_generates_what_its_whole_runs_give(shove, monkeypatch):
+    torch.manual_seed(0)
+    model = hf.RobertaForCausalLM(hf.RobertaConfig(**TEXT, is_decoder=True)).eval()
+    model.get_decoder = lambda: model.roberta
+    for step in (shove, Step(0 * shove.vector, 1, 0.0, 0.0, 0.0)):
+        assert write(model, step) == greedy(model, step.vector)
+    monkeypatch.setattr("softmax_geometry.steering.generation.first_position", lambda _: 0)
+    with pytest.raises(ValueError, match="reads the prompt differently when it generates"):
+        write(model, shove)
+
+
+def test_the_tokenizer_may_shorten_the_window():
+    tokenizer = words()
+    tokenizer.model_max_length = 2
+    with pytest.raises(ValueError, match="the context window is 2"):
+        steer(network(), tokenizer, PROMPT, **REPLIES)

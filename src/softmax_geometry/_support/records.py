@@ -161,6 +161,13 @@ def _is_text(value: Any) -> bool:
 
 def _choose(columns: Columns, field: str | None) -> list[str]:
     """The named column, or the only one that can hold the texts."""
+    chats = [name for name, values in columns.items() if any(map(_is_conversation, values))]
+    if chats and (field in chats or (field is None and not any(map(_USUAL.fullmatch, columns)))):
+        raise ValueError(
+            f"its field {field or chats[0]!r} holds conversations, but an input is one string. "
+            "Save each user's message as a text, for --chat; or save each conversation as "
+            "apply_chat_template(..., tokenize=False) writes it, and leave --chat out"
+        )
     if field is None:
         field = _only_candidate(columns)
     elif field not in columns:
@@ -173,6 +180,10 @@ def _choose(columns: Columns, field: str | None) -> list[str]:
             found = "missing" if value is None else f"a {type(value).__name__}, not a string"
             raise ValueError(f"in record {number}, the field {field!r} is {found}")
     return columns[field]
+
+
+def _is_conversation(value: Any) -> bool:
+    return isinstance(value, list) and any(isinstance(m, dict) and "role" in m for m in value)
 
 
 def _only_candidate(columns: Columns) -> str:

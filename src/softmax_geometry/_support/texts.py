@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -63,6 +64,13 @@ def read_texts(
         raise ValueError(f"cannot read the texts in {path}: {error}") from error
     if not (found := [entry for entry in entries if entry.strip()]):
         raise ValueError(f"{path} has no text: it needs one input on each line, or in each record")
+    is_parsed = field is not None or Path(path).suffix.lower() in _JSON
+    if not is_parsed and all(re.fullmatch(r'\s*\{\s*".*":.*\}\s*', entry) for entry in found):
+        warnings.warn(
+            f"{path} looks like JSON Lines, but each line is taken as a text, braces included: to "
+            "have it parsed, end its name in .jsonl, or name a field",
+            stacklevel=2,
+        )
     return found
 
 

@@ -11,9 +11,10 @@ def from_module(module: Any, batches: Iterable[Any], *, head: Any = None) -> Sof
     """Run a PyTorch classifier, and return it as a softmax model.
 
     The embeddings are what the head receives, and the unembeddings are its weights, with its bias
-    and any temperature folded in (:ref:`softmax-form`). On every batch, these tables are checked
-    against the module's own output, which may be logits, log-probabilities or probabilities, alone
-    or in a tuple or dict. A head with one logit z gives two labels, with logits (0, z).
+    and any temperature or constant offset folded in (:ref:`softmax-form`). On every batch, these
+    tables are checked against the module's own output, which may be logits, log-probabilities or
+    probabilities, alone or in a tuple or dict.
+    A head with one logit z gives two labels, with logits (0, z).
 
     The module runs in evaluation mode and without gradients, and is left as it was found.
 
@@ -24,15 +25,18 @@ def from_module(module: Any, batches: Iterable[Any], *, head: Any = None) -> Sof
     batches
         A ``DataLoader``, or any iterable of tensors, tuples or dicts. Labels among them are passed
         over, and the rest is moved to the module's device and type. Row i of the result is the
-        i-th input, so a loader that shuffles or augments at random is refused.
+        i-th input, so a loader that shuffles or augments at random is refused. So is an item that
+        may be either a label or an optional argument: use dicts with the arguments' names.
     head
         The ``torch.nn.Linear`` that gives the logits, or its name, such as ``"fc"``. By default it
-        is the last one to run that explains the output.
+        is the last one to run that explains the output. It is needed if the module returns more
+        than its predictions and the head's input, unless they are named ``logits``.
 
     Warns
     -----
     SoftmaxGeometryWarning
-        If the module returns one number with no sigmoid, which might be a regression's.
+        If the module returns one number with no sigmoid, which might be a regression's. If it
+        rounds its output, as in half precision, enough to differ from the tables.
 
     Examples
     --------

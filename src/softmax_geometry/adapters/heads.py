@@ -30,6 +30,9 @@ class Run(NamedTuple):
 
     heard: list[Heard]
     outputs: dict[Any, Tensor]
+    """Those that are tables, with a row for each input."""
+    returned: list[Any]
+    """The keys of all the outputs, tables or not, but for single numbers such as a loss."""
 
 
 def is_linear(layer: Any) -> bool:
@@ -70,6 +73,8 @@ class Head:
     """For a layer that sees every position: "mean", or "one" if a single position counts."""
     link: str
     scale: float = 1.0
+    offset: Tensor | None = None
+    """A constant that is added to the layer's output, such as the logarithm of a prior."""
 
     def embeddings(self, run: Run) -> Tensor | None:
         """What the layer received, or None if the tables do not rebuild this batch's output."""
@@ -86,16 +91,41 @@ class Head:
         """The same head, with the factor that best matches the log-odds of each top two labels."""
         if (pooled := self._pooled(run)) is None:
             return self
-        logits, own = with_zero(pooled[1].double(), 1), run.outputs[self.output].double()
-        if self.link in ("log-probabilities", "probabilities"):
-            own = own if self.link == "probabilities" else own.exp()
-            own = (torch.cat([1 - own, own], 1) if own.shape[1] == 1 else own).log()
-        top = with_zero(own, 1).topk(2)
+        logits, top = with_zero(pooled[1].double(), 1), self.own_logits(run).topk(2)
         target = top.values.diff()
         odds = logits.gather(1, top.indices).diff()
         trust = target.exp() if self.link != "logits" else torch.ones_like(target)
         scale = float((trust * target * odds).nansum() / (trust * odds * odds).nansum())
         return replace(self, scale=scale) if math.isfinite(scale) and scale else self
+
+    def with_fitted_offset(self, run: Run) -> "Head":
+        """The same head, with the constant that best matches. A single row would match any."""
+        if (pooled := self._pooled(run)) is None or len(sent := pooled[1]) < 2:
+            return self
+        offset = (self.own_logits(run) - with_zero(sent.double(), 1)).mean(0)
+        offset = offset.diff() if sent.shape[1] == 1 else offset
+        return replace(self, offset=offset) if offset.isfinite().all() else self
+
+    def own_logits(self, run: Run) -> Tensor:
+        """The module's own output as logits, of two labels at least."""
+        own = run.outputs[self.output].double()
+        if self.link in ("log-probabilities", "probabilities"):
+            own = own if self.link == "probabilities" else own.exp()
+            own = (torch.cat([1 - own, own], 1) if own.shape[1] == 1 else own).log()
+        return with_zero(own, 1)
+
+    def tables(self) -> tuple[Tensor, Tensor | None]:
+        """The weight and bias, with any temperature or offset in them, for two labels at least."""
+        weight, bias = parameters(self.layer)
+        dtype = torch.promote_types(weight.dtype, torch.float32)
+        if self.offset is not None:
+            bias = (self.offset if bias is None else bias + self.offset).to(dtype)
+
+        def folded(table: Tensor) -> Tensor:
+            scaled = table if self.scale == 1 else (self.scale * table.double()).to(dtype)
+            return with_zero(scaled, 0).clone()
+
+        return folded(weight), None if bias is None else folded(bias)
 
     def _pooled(self, run: Run) -> tuple[Tensor, Tensor] | None:
         """The layer's input and output, with one row for each row of the module's output."""
@@ -116,11 +146,13 @@ class Head:
         return received[chosen], sent[chosen]
 
     def _linked(self, sent: Tensor) -> Tensor:
-        return _LINKS[self.link](self.scale * with_zero(sent.double(), -1))
+        logits = sent.double() if self.offset is None else sent + self.offset
+        return _LINKS[self.link](self.scale * with_zero(logits, -1))
 
     def _explains(self, sent: Tensor, own: Tensor, rounding: float) -> bool:
         rebuilt = self._linked(sent)[:, -own.shape[1] :]
         size = abs(self.scale) * sent.double().nan_to_num(neginf=0).abs().max()
+        size = size if self.offset is None else size + self.offset.abs().max()
         if self.link == "probabilities":
             size = (1 + size) * rebuilt + torch.finfo(own.dtype).tiny / rounding
             size = size + (sent.shape[1] == 1)  # 1 − p is no more precise than p
@@ -154,7 +186,8 @@ def explanations(run: Run) -> list[Head]:
     for output in run.outputs:
         plain = list(_possible(run, output))
         scaled = (head.with_fitted_scale(run) for head in plain)
-        for heads in (plain, scaled):
+        shifted = (head.with_fitted_offset(run) for head in plain)
+        for heads in (plain, scaled, shifted):
             if head := next((head for head in heads if head.embeddings(run) is not None), None):
                 found.append(head)
                 break

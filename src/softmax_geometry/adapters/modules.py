@@ -5,13 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import Module
 
 from ..core.cautions import SoftmaxGeometryWarning, warn
 from ..core.model import SoftmaxModel
-from . import heads
+from . import heads, rounding
 from .batches import as_batches, call_for
 from .heads import Head, Heard, Run
 
@@ -29,17 +30,19 @@ def read_module(given: Module, batches: Any, head_name: Any) -> SoftmaxModel:
     ):
         raise ValueError("the module is a regression or multi-label model, and so no softmax model")
 
-    head, parts = None, []
+    head, parts, gaps = None, [], []
     with _evaluating(module):
         for number, batch in enumerate(batches):
-            head = head or _find_head(module, batch, layers)
-            parts.append(_embeddings(module, batch, head, number))
+            if head is None:
+                head = _find_head(module, batch, layers, named=head_name is not None)
+                weight, bias = head.tables()
+            embeddings, own = _read(module, batch, head, number)
+            rebuilt = embeddings.double() @ weight.double().T + (0 if bias is None else bias)
+            parts.append(embeddings)
+            gaps.append(rounding.gaps(own.numpy(), rebuilt.numpy()))
         if head is None:
             raise ValueError("batches is empty; a generator is used up by its first model")
         _require_repeatable(module, batches, head, parts[0])
-        weight, bias = heads.parameters(head.layer)
-        weight = _folded(weight, head.scale)
-        bias = None if bias is None else _folded(bias, head.scale)
 
     if head.layer.out_features == 1 and head.link == "logits":
         warn(
@@ -50,15 +53,12 @@ def read_module(given: Module, batches: Any, head_name: Any) -> SoftmaxModel:
     names = getattr(config, "id2label", None) or {}
     named = set(names) == set(range(len(weight)))
     labels = [names[y] for y in range(len(weight))] if named else None
-    return SoftmaxModel(torch.cat(parts), weight, bias, labels=labels)
-
-
-def _folded(table: Tensor, scale: float) -> Tensor:
-    """A weight or bias with the temperature in it, and with two labels at least."""
-    if scale != 1:
-        scaled = scale * table.double()
-        table = scaled if table.dtype == torch.float64 else scaled.float()
-    return heads.with_zero(table, 0).clone()
+    if (caveat := rounding.caveat(np.concatenate(gaps))) is None:
+        return SoftmaxModel(torch.cat(parts), weight, bias, labels=labels)
+    warn(caveat, SoftmaxGeometryWarning)
+    model = rounding.RoundedModel(torch.cat(parts), weight, bias, labels=labels)
+    model.caveat = caveat
+    return model
 
 
 def _unwrapped(module: Module) -> Module:
@@ -135,20 +135,26 @@ def _run(module: Module, batch: Any, layers: list[Any], number: int) -> Run:
             raise ValueError(
                 f"the module failed on batch {number}, given ({', '.join(passed)}): {cause}"
             ) from error
-    outputs = _outputs(output)
+    items = _items(output)
+    outputs = _tables(items)
     if heard and heard[-1].sent.shape[:-1] == (1,):  # squeeze() drops a lone row's dimension
         outputs = {key: table.reshape(1, -1) for key, table in outputs.items()}
-    return Run(heard, outputs)
+    single = [key for key, item in items.items() if isinstance(item, Tensor) and item.numel() <= 1]
+    plain = [key for key, item in items.items() if isinstance(item, int | float | str | None)]
+    return Run(heard, outputs, [key for key in items if key not in single + plain])
 
 
-def _outputs(output: Any) -> dict[Any, Tensor]:
-    """The tensors that may be the predictions, each with one row for each input."""
+def _items(output: Any) -> dict[Any, Any]:
+    """What the module returned that may be its predictions."""
     if isinstance(output, Mapping):
-        items = {"logits": output["logits"]} if "logits" in output else dict(output)
-    elif hasattr(output, "logits"):
-        items = {"logits": output.logits}
-    else:
-        items = dict(enumerate(output if isinstance(output, tuple | list) else [output]))
+        return {"logits": output["logits"]} if "logits" in output else dict(output)
+    if hasattr(output, "logits"):
+        return {"logits": output.logits}
+    return dict(enumerate(output if isinstance(output, tuple | list) else [output]))
+
+
+def _tables(items: dict[Any, Any]) -> dict[Any, Tensor]:
+    """Those of the items that are tables, each with one row for each input."""
     tensors = {
         key: torch.atleast_1d(item).cpu()
         for key, item in items.items()
@@ -168,7 +174,7 @@ def _outputs(output: Any) -> dict[Any, Tensor]:
     return rows
 
 
-def _find_head(module: Module, batch: Any, layers: list[Any]) -> Head:
+def _find_head(module: Module, batch: Any, layers: list[Any], *, named: bool) -> Head:
     outputs = _run(module, batch, [], 0).outputs  # their widths spare listening to every layer
     widths = {1} | {size for output in outputs.values() for size in output.shape}
     run = _run(module, batch, [layer for layer in layers if layer.out_features in widths], 0)
@@ -189,14 +195,30 @@ def _find_head(module: Module, batch: Any, layers: list[Any]) -> Head:
             f"{', '.join(repr(names[head.layer]) for head in last)}: name one with head=, or "
             "return only the logits"
         )
+    if not named:
+        _require_no_rival(run, last)
     return min(last, key=lambda head: head.link == "logits" and head.layer.out_features == 1)
 
 
-def _embeddings(module: Module, batch: Any, head: Head, number: int) -> Tensor:
+def _require_no_rival(run: Run, found: list[Head]) -> None:
+    """Raise unless every output comes from the head or is its input. Another may be the logits."""
+    received = [heard.received for heard in run.heard if heard.layer is found[0].layer]
+    for key in run.returned:
+        is_input = key in run.outputs and any(torch.equal(run.outputs[key], f) for f in received)
+        if not is_input and all(head.output != key for head in found):
+            raise ValueError(
+                f"the module has several outputs. A linear layer gives output {found[0].output!r}, "
+                f"but not output {key!r}, so the first may be only features. If it is the "
+                "predictions, name its layer with head=, or return it alone"
+            )
+
+
+def _read(module: Module, batch: Any, head: Head, number: int) -> tuple[Tensor, Tensor]:
+    """A batch's embeddings, and the module's own logits."""
     run = _run(module, batch, [head.layer], number)
     if (found := head.embeddings(run)) is None:
         raise _mismatch(run, number)
-    return found
+    return found, head.own_logits(run)
 
 
 def _mismatch(run: Run, number: int) -> ValueError:
@@ -218,7 +240,7 @@ def _require_repeatable(module: Module, batches: Iterable[Any], head: Head, firs
     """Raise if a second pass begins with other rows, as the next model's pass would."""
     if isinstance(batches, Iterator) or (batch := next(iter(batches), None)) is None:
         return
-    again = _embeddings(module, batch, head, 0)
+    again, _ = _read(module, batch, head, 0)
     allowed = max(1e-4, 4 * torch.finfo(first.dtype).eps) * first.abs().max()
     if again.shape != first.shape or (again - first).abs().max() > allowed:
         raise ValueError(

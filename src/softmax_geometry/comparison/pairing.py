@@ -11,8 +11,9 @@ from .._support.extras import require_extra
 from .._support.texts import as_texts, read_texts
 from ..core.limits import require_memory
 from ..released.images import image_files
-from ..released.rows import line_up, prepare
+from ..released.rows import as_written, line_up, prepare, require_same_texts
 from . import sources
+from .labels import matched
 from .sources import Side, Source
 
 CONTEXTS = 5000
@@ -73,7 +74,7 @@ def pair_up(
     if len(sides) < 2:
         names = {key: source for key, source in given.items() if key not in sides}
         sides = _run_networks(names, sides, inputs, device=device, progress=progress, say=say)
-    first, second, notes = _lined_up(sides["A"], sides["B"])
+    first, second, notes = _lined_up(sides["A"], matched(sides["A"], sides["B"]))
     for side in (first, second):
         width = side.model.embeddings.shape[1] if side.model else 0
         _require_room(side.inputs, len(side.support), width)
@@ -112,21 +113,27 @@ def _run_networks(
     found = inputs.read()
     if not inputs.all_positions:
         _require_rows(tables, len(found), "texts" if isinstance(found[0], str) else "images")
-    from ..released.hub import load_network, locate
+    from ..released.hub import load_network, load_outline, locate
 
-    # Both names are looked up before either network runs, so that a typo costs no time.
+    # Both networks are judged by their outlines before either runs, so a mistake costs no time.
     places = {key: locate(name) for key, name in names.items()}
+    outlines = {key: load_outline(*place) for key, place in places.items()}
+    options: dict[str, Any] = {
+        "all_positions": inputs.all_positions,
+        "chat": inputs.chat,
+        "prefix": inputs.prefix,
+        "add_mask": inputs.texts is None,
+    }
+    written = [as_written(outline, found, **options)[1] for outline in outlines.values()]
+    if inputs.all_positions:
+        require_same_texts(written[0], written[-1])
     sides = dict(tables)
     for key, (name, revision) in places.items():
-        network = load_network(name, revision=revision, device=device, progress=progress)
-        rows = prepare(
-            network,
-            found,
-            all_positions=inputs.all_positions,
-            chat=inputs.chat,
-            prefix=inputs.prefix,
-            add_mask=inputs.texts is None,
+        tokenizer = outlines[key].tokenizer
+        network = load_network(
+            name, revision=revision, device=device, progress=progress, tokenizer=tokenizer
         )
+        rows = prepare(network, found, **options)
         _require_rows(tables, len(rows), "positions in the texts")
         _require_room(len(rows), len(network.labels), network.width)
         say(f"Running {name} on {len(rows):,} inputs")

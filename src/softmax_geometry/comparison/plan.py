@@ -107,10 +107,12 @@ def _require_same_labels(a: Side, b: Side) -> None:
         )
     if a.labels and b.labels and a.labels != b.labels:
         y = next(y for y, label in enumerate(a.labels) if label != b.labels[y])
+        advice = "If only the names differ, and not the order, compare arrays without labels"
+        if sorted(a.labels) == sorted(b.labels):
+            advice = "These are the same names in another order: compare arrays in one order"
         raise UnmetHypothesis(
             f"label {y} is {a.labels[y]!r} in A and {b.labels[y]!r} in B: with different "
-            "tokenizers or classes they do not predict the same thing. If only the names differ, "
-            "compare arrays without labels"
+            f"tokenizers or classes they do not predict the same thing. {advice}"
         )
 
 

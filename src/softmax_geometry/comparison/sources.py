@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
+from ..adapters.rounding import RoundedModel
 from ..core.arrays import Array, as_floats, row_blocks
 from ..core.cautions import TooFewSamplesWarning, warn
 from ..core.identifiability.recovery import from_log_probs
@@ -25,6 +26,13 @@ from ..released import ReleasedModel, from_network
 from ..released.rows import Rows
 
 Source: TypeAlias = SoftmaxModel | str | os.PathLike[str]
+
+_HALF_ROUNDING = 0.05  # in the logarithm of a row's total; bfloat16 is saved as a wider type
+_MISTAKES = {
+    "negated log-probabilities": -1.0,
+    "logarithms to base 2": np.log(2),
+    "logarithms to base 10": np.log(10),
+}
 
 
 @dataclass(frozen=True)
@@ -91,6 +99,8 @@ def from_model(model: SoftmaxModel, name: str) -> Side:
     marks, labels, unnamed = _marks(model.embeddings), _names(model.labels), copy(model)
     unnamed.labels = None  # the sides' names decide whether two models share their labels
     side = Side(name, marks, model.support, labels, unnamed.log_probs, unnamed)
+    if isinstance(model, RoundedModel):
+        return replace(side, notes=(f"In {name}, {model.caveat}.",))
     if not isinstance(model, ReleasedModel):
         return side
     return replace(
@@ -114,15 +124,29 @@ def _from_outputs(log_probs: Any, labels: list[Any] | None, name: str) -> Side:
     table = as_floats(log_probs, "log_probs")[0]
     if labels is not None and len(labels) != table.shape[1]:
         raise ValueError(f"labels has {len(labels)} names, but log_probs has shape {table.shape}")
-    notes = []
-    if np.abs(logsumexp(table, axis=1)).max() > 0.05:
-        notes.append(
-            f"The probabilities in {name} do not sum to 1, and were normalised. That is right for "
-            "logits, or for the same few labels in every row, but not for each row's top labels."
-        )
+    _require_log_probs(table)
     marks, table = _marks(table), normalise(table)
     side = Side(name, marks, model.support, _names(labels), lambda rows: table[rows].copy(), model)
-    return replace(side, recovered=True, notes=tuple(notes))
+    return replace(side, recovered=True)
+
+
+def _require_log_probs(table: Array) -> None:
+    """Raise unless each row's probabilities sum to 1, within the rounding of half precision."""
+
+    def misses(factor: float) -> Array:
+        return np.abs(logsumexp(factor * table, axis=1))
+
+    if (worst := (own := misses(1)).max()) <= 1e-3:
+        return
+    for what, factor in _MISTAKES.items():
+        if misses(factor).max() <= min(_HALF_ROUNDING, worst / 10):
+            raise ValueError(f"log_probs looks like {what}: multiply it by {factor:.7g}")
+    if worst > _HALF_ROUNDING:
+        raise ValueError(
+            f"the probabilities in row {own.argmax()} of log_probs do not sum to 1. If it holds "
+            "raw logits, or the same few labels in every row, save "
+            "scipy.special.log_softmax(table, axis=1). Each row's own top labels cannot be compared"
+        )
 
 
 def at_hand(source: Source, name: str) -> Side | None:

@@ -77,6 +77,7 @@ def load_model(
         Show progress bars.
     all_positions
         Make a row after every token of each text. A masked model has each token masked in turn.
+        A text longer than the context window is read in consecutive windows.
     chat
         Give each text as a user's message in the tokenizer's chat template.
     prefix
@@ -85,7 +86,7 @@ def load_model(
     Warns
     -----
     TruncationWarning
-        If a text is longer than the context window. Its end is kept.
+        If a text is longer than the context window. Without `all_positions`, its end is kept.
     RevisionWarning
         If a default pin cannot be had, and the main branch is loaded instead.
 

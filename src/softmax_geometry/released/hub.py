@@ -71,17 +71,35 @@ def load_network(
     revision: str | None = None,
     device: str = "cpu",
     progress: bool = False,
+    tokenizer: Any = None,
 ) -> Network:
-    """Load a language model, or a single-label classifier of texts or images."""
+    """Load a language model, or a single-label classifier of texts or images.
+
+    `tokenizer` is that of its outline, if one was loaded.
+    """
     try:
         torch.empty(0, device=device)
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"device {device!r} is not available: {one_line(error)}") from error
     name, revision = locate(name_or_folder, revision)
+    with _loading(name, progress):
+        module, tokenizer, kind, labels = _read(name, revision, tokenizer)
+        return Network(module.to(device).eval(), tokenizer, kind, labels, name, revision)
+
+
+def load_outline(name: str, revision: str | None) -> Network:
+    """A located network's kind and tokenizer, with no module: enough to judge the inputs."""
+    options = {"revision": revision, "trust_remote_code": False}
+    with _loading(name, progress=False):
+        kind, _ = kind_of(transformers.AutoConfig.from_pretrained(name, **options))
+        return Network(None, _reader(name, kind, options), kind, [], name, revision)
+
+
+@contextmanager
+def _loading(name: str, progress: bool) -> Iterator[None]:
     with quiet(progress):
         try:
-            module, tokenizer, kind, labels = _read(name, revision)
-            return Network(module.to(device).eval(), tokenizer, kind, labels, name, revision)
+            yield
         except (MemoryError, SoftmaxGeometryWarning):
             raise
         except Exception as error:  # the loaders raise every type, down to a bare Exception
@@ -153,7 +171,7 @@ def _outage(name: str, revision: str | None, status: int | None) -> str:
     return f"the hub cannot be reached{answer}, and {what} is not in the cache"
 
 
-def _read(name: str, revision: str | None) -> tuple[Any, Any, Kind, list[str]]:
+def _read(name: str, revision: str | None, reader: Any = None) -> tuple[Any, Any, Kind, list[str]]:
     options = {"revision": revision, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **options)
     kind, auto = kind_of(config)
@@ -170,7 +188,7 @@ def _read(name: str, revision: str | None) -> tuple[Any, Any, Kind, list[str]]:
         if isinstance(part, transformers.PreTrainedModel):
             part.config.return_dict = True
 
-    reader = _reader(name, kind, options)
+    reader = _reader(name, kind, options) if reader is None else reader
     if kind in ("classifier", "image"):
         return module, reader, kind, class_names(config)
     size = max(reader.get_vocab().values()) + 1

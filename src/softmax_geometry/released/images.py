@@ -12,28 +12,48 @@ import numpy as np
 _SUFFIXES = "jpg jpeg jfif png webp bmp gif tif tiff ppm pgm pbm jp2 avif heic heif jxl"
 
 
+class ImageFiles(list[Path]):
+    """Files that were found below one folder."""
+
+    root: Path
+
+
 def image_files(folder: str | os.PathLike[str]) -> list[Path]:
     """The images in a folder and those below it, sorted by path, without the hidden ones."""
-    root, suffixes = Path(folder).expanduser(), _SUFFIXES.split()
-    found = sorted(
-        path
-        for path in root.rglob("*")
-        if path.suffix[1:].lower() in suffixes
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(root).parts)
-    )
+    root = Path(folder).expanduser()
+    try:
+        found = ImageFiles(sorted(_below(root, set())))
+    except OSError as error:
+        raise ValueError(f"cannot read the images in {error.filename}: {error.strerror}") from error
     if not found:
         raise ValueError(f"{folder} is a folder with no images in it, such as .jpg or .png files")
+    found.root = root
     return found
 
 
-def image_names(files: Sequence[Path]) -> list[str]:
-    """Each file's path below the folder that holds them all. Raises unless each is an image."""
+def _below(folder: Path, above: set[Path]) -> Iterator[Path]:
+    """Links are followed, except back to a folder that is being listed."""
+    if (real := folder.resolve()) in above:
+        return
+    for path in folder.iterdir():
+        if path.name.startswith("."):
+            continue
+        if path.is_dir():
+            yield from _below(path, above | {real})
+        elif path.suffix[1:].lower() in _SUFFIXES.split():
+            yield path
+        elif not path.suffix and not path.exists():
+            raise ValueError(f"{path} is a broken link, perhaps to a folder of images")
+
+
+def image_names(files: Sequence[Any]) -> list[str]:
+    """Each file's path below the folder that was given. Raises unless each is an image."""
     for file in files:
         with _opened(file):
             pass
-    root = os.path.commonpath([file.absolute().parent for file in files])
-    return [file.absolute().relative_to(root).as_posix() for file in files]
+    if isinstance(files, ImageFiles):
+        return [file.relative_to(files.root).as_posix() for file in files]
+    return [Path(file).as_posix() for file in files]
 
 
 def read_image(file: Path, channels: int) -> Any:

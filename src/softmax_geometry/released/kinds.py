@@ -18,7 +18,9 @@ def kind_of(config: Any) -> tuple[Kind, str]:
     def ends(ending: str) -> bool:
         return any(name.endswith(ending) for name in saved_as)
 
-    if among(auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES):
+    # XLM has one class for both kinds, and its configuration says which it is.
+    masked = among(auto.MODEL_FOR_MASKED_LM_MAPPING_NAMES) and not getattr(config, "causal", False)
+    if among(auto.MODEL_FOR_CAUSAL_LM_MAPPING_NAMES) and not masked:
         return "causal", "AutoModelForCausalLM"
     if ends("ForSequenceClassification"):
         _require_softmax(config)

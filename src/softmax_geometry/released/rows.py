@@ -44,6 +44,8 @@ class Rows:
     reader: Hashable = None
     """The same for two tokenizers with one vocabulary, or two like image processors."""
     notes: tuple[str, ...] = ()
+    written: tuple[str, ...] = ()
+    """If the rows are positions, the texts that they lie in, with any template."""
 
     def __len__(self) -> int:
         return len(self.each)
@@ -64,38 +66,73 @@ def prepare(
     add_mask: bool = False,
 ) -> Rows:
     """The rows for some texts or image files. `add_mask` is for texts not written with a mask."""
-    _require_fit(network, inputs, all_positions=all_positions, chat=chat, prefix=prefix)
+    names, texts = as_written(
+        network, inputs, all_positions=all_positions, chat=chat, prefix=prefix, add_mask=add_mask
+    )
     if network.kind == "image":
         files = [Path(file) for file in inputs]
-        each = [Row(name, files[i], 0, i) for i, name in enumerate(image_names(files))]
+        each = [Row(name, files[i], 0, i) for i, name in enumerate(image_names(inputs))]
         return Rows("image", each, reader=network.tokenizer.to_json_string())
 
-    names, tokenizer, notes = [str(text) for text in inputs], network.tokenizer, []
+    tokenizer, notes, frame = network.tokenizer, [], Frame()
     if network.kind == "masked" and add_mask and not all_positions:
-        names = [sequences.mask_a_word(text) for text in names]
         notes.append("A masked language model has the last word but one of each context masked.")
-    texts = sequences.with_own_mask(network, names) if network.kind == "masked" else names
-    texts = sequences.in_chat_template(network, texts) if chat else texts
-    frame = Frame() if chat else sequences.frame_of(network, texts)  # a template has its own
-    encoded = sequences.encode(network, texts, frame, with_ends=all_positions)
+    if not chat:  # a template has its own
+        frame = sequences.frame_of(tokenizer, texts, network.name, causal=network.causal)
+    encoded = sequences.encode(network, texts, frame, whole=all_positions)
     decoder = sequences.decoder_tokens(network, prefix) if network.kind == "encoder-decoder" else ()
 
     each = []
-    for i, (name, text, item) in enumerate(zip(names, texts, encoded, strict=True)):
-        if all_positions:
-            each += _at_every_token(network, i, text, item)
-        else:
-            position = len(decoder) - 1 if decoder else _position(network, i, text, item.tokens)
-            each.append(Row(name, item.tokens, position, i))
+    for i, (name, text, windows) in enumerate(zip(names, texts, encoded, strict=True)):
+        for item in windows:
+            if all_positions:
+                each += _at_every_token(network, i, text, item)
+            else:
+                position = len(decoder) - 1 if decoder else _position(network, i, item.tokens)
+                each.append(Row(name, item.tokens, position, i))
     if not each:
         raise ValueError("the texts hold nothing but special tokens, so they have no positions")
     added = sequences.spelled(tokenizer, frame.before), sequences.spelled(tokenizer, frame.after)
     reader = hash(frozenset(tokenizer.get_vocab().items()))
-    return Rows(network.kind, each, frame, decoder, added, reader, tuple(notes))
+    written = tuple(texts) if all_positions else ()
+    return Rows(network.kind, each, frame, decoder, added, reader, tuple(notes), written)
+
+
+def as_written(
+    network: Any,
+    inputs: Sequence[str] | Sequence[Path],
+    *,
+    all_positions: bool,
+    chat: bool,
+    prefix: str | None,
+    add_mask: bool,
+) -> tuple[list[str], list[str]]:
+    """The texts as they are shown, and as they are tokenised. This much needs no weights."""
+    _require_fit(network, inputs, all_positions=all_positions, chat=chat, prefix=prefix)
+    names = texts = [str(text) for text in inputs]
+    if network.kind == "masked":
+        if add_mask and not all_positions:
+            names = [sequences.mask_a_word(text) for text in names]
+        texts = sequences.with_own_mask(network, names)
+        if not all_positions:
+            _require_one_mask(network, texts)
+    return names, sequences.in_chat_template(network, texts) if chat else texts
+
+
+def require_same_texts(a: Sequence[str], b: Sequence[str]) -> None:
+    """Raise unless a position means the same in two networks' texts."""
+    for row, (first, second) in enumerate(zip(a, b, strict=False)):
+        if first != second:
+            raise ValueError(
+                f"A reads texts[{row}] as {first[:60]!r} and B as {second[:60]!r}: their texts or "
+                "chat templates differ, so their positions do not line up. Compare them without "
+                "all_positions, or without chat"
+            )
 
 
 def line_up(a: Rows, b: Rows) -> tuple[list[int], list[int], list[str]]:
     """The rows of each that stand for the same inputs, and notes on how the two read them."""
+    require_same_texts(a.written, b.written)
     notes = list(dict.fromkeys(a.notes + b.notes))
     keep_a, keep_b = list(range(len(a))), list(range(len(b)))
     places_a, places_b = ([row.place for row in rows.each] for rows in (a, b))
@@ -165,37 +202,42 @@ def _require_fit(
         raise ValueError(f"prefix begins the output of an encoder-decoder, and {name} is not one")
 
 
-def _position(network: Any, row: int, text: str, tokens: Tokens) -> int:
+def _require_one_mask(network: Any, texts: list[str]) -> None:
+    for row, text in enumerate(texts):
+        if (written := text.count(network.tokenizer.mask_token)) != 1:
+            raise ValueError(
+                f"texts[{row}] has {written or 'no'} masks, but {network.name} is a masked "
+                f"language model: write {MASK} once in each text, or use all_positions to mask "
+                "each token in turn"
+            )
+
+
+def _position(network: Any, row: int, tokens: Tokens) -> int:
     """Where the one prediction for a text is made."""
     if network.kind != "masked":  # a decoder classifier passes over padding
         padding = None if network.causal else getattr(network.module.config, "pad_token_id", None)
         return next((i for i in reversed(range(len(tokens))) if tokens[i] != padding), 0)
-    written, mask = text.count(network.tokenizer.mask_token), network.tokenizer.mask_token_id
-    if written != 1:
-        raise ValueError(
-            f"texts[{row}] has {written or 'no'} masks, but {network.name} is a masked language "
-            f"model: write {MASK} once in each text, or use all_positions to mask each token in "
-            "turn"
-        )
-    if mask not in tokens:
+    if (mask := network.tokenizer.mask_token_id) not in tokens:
         raise ValueError(f"texts[{row}] has lost its mask, which lies beyond the context window")
     return tokens.index(mask)
 
 
 def _at_every_token(network: Any, row: int, text: str, item: Encoded) -> list[Row]:
     """A row after each of a text's tokens or, for a masked model, with each masked in turn."""
-    found, start, tokens = [], 0, item.tokens
+    found, start, tokens = [], item.begins, item.tokens
+    stop = max(item.ends.values())
     for position, end in item.ends.items():
-        name, feed = _ending(text, end), tokens
-        place = row, hash(text[:end])
+        name, feed = _ending(text, item.begins, end), tokens
         if network.kind == "masked":
             feed = (*tokens[:position], network.tokenizer.mask_token_id, *tokens[position + 1 :])
             start = end - len(text[start:end].lstrip())
-            name = _ending(text, start) + MASK + text[end : end + NAME_LENGTH]
-        found.append(Row(name, feed, position, place))
+            name = (
+                _ending(text, item.begins, start) + MASK + text[end : min(stop, end + NAME_LENGTH)]
+            )
+        found.append(Row(name, feed, position, (row, end)))
         start = end
     return found
 
 
-def _ending(text: str, end: int) -> str:
-    return text[:end] if end <= NAME_LENGTH else "…" + text[end - NAME_LENGTH : end]
+def _ending(text: str, start: int, end: int) -> str:
+    return text[start:end] if end - start <= NAME_LENGTH else "…" + text[end - NAME_LENGTH : end]

@@ -16,6 +16,8 @@ _HARMLESS = re.compile(
     r"|_float_tensor|relative_position_index|(attn|attention|crossattention)\.bias)$"
     r"|(^|\.)(pooler|seq_relationship|sop_classifier|EncDecAttention\.relative_attention_bias)\."
 )
+# What fine-tuning adds beside the layers. A tower for images or sound may have its own adapter.
+_TUNING = re.compile(r"^(?!.*(vision|visual|audio)).*(?<![a-z])(prompt|prefix|lora|adapter)", re.I)
 
 
 def require_all_loaded(module: Any, report: Any, name: str, revision: str | None) -> None:
@@ -27,7 +29,7 @@ def require_all_loaded(module: Any, report: Any, name: str, revision: str | None
             f"{tuple(wanted)}"
         )
     unused = sorted(key for key in report["unexpected_keys"] if not _HARMLESS.search(key))
-    if inside := [key for key in unused if _lies_inside(module, key)]:
+    if inside := [key for key in unused if _TUNING.match(key) or _lies_inside(module, key)]:
         advice = MERGE if re.search("lora|adapter", inside[0]) else "it would be another model"
         raise ValueError(
             f"its files hold {_some(inside)}, which {type(module).__name__} has no place for: "
@@ -50,12 +52,14 @@ def _some(keys: list[str]) -> str:
 
 
 def _lies_inside(module: Any, key: str) -> bool:
-    """Whether a stored tensor adds to a layer that runs, or is another layer of such a block."""
+    """Whether a stored tensor adds to a layer that runs, to such a block, or to their list."""
     first, *_ = steps = key.split(".")
     part = module if first in dict(module.named_children()) else module.base_model
     in_block = False
     for step in steps:
         if step not in (children := dict(part.named_children())):
+            if isinstance(part, torch.nn.ModuleList) and step.isdecimal():
+                return True
             break
         in_block = in_block or isinstance(part, torch.nn.ModuleList)
         part = children[step]

@@ -8,6 +8,8 @@ import transformers
 from torch import Tensor
 
 from ..released.layers import as_layer, editing
+from ..released.passes import agree
+from ..released.sequences import first_position
 from .prompts import Conversation, Prompt
 from .steps import Step
 from .twin import require_stream, twin, unreached, width_of
@@ -56,6 +58,27 @@ def _new_text(tokenizer: Any, prompt: Prompt, new: list[int]) -> str:
     before = tokenizer.decode(prompt.tokens, **options)
     after = tokenizer.decode(prompt.tokens + new, **options)
     return after[len(before) :] if after.startswith(before) else tokenizer.decode(new, **options)
+
+
+def _without_positions(_module: Any, positional: Any, named: dict[str, Any]) -> Any:
+    return positional, {key: value for key, value in named.items() if key != "position_ids"}
+
+
+@torch.no_grad()
+def _plain_stream(module: Any, layer: int, ids: Tensor) -> Tensor:
+    """The stream at the prompt's last token, in a plain run such as the step was found in."""
+    seen: list[Tensor] = []
+
+    def listen(stream: Tensor) -> Tensor:
+        require_stream(module, stream)
+        seen.append(stream[0, -1].clone())
+        return stream
+
+    with editing(module, layer, listen):
+        module(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False)
+    if not seen:
+        raise unreached(module)
+    return seen[0]
 
 
 def generate(
@@ -109,10 +132,20 @@ def generate(
     limit = options.get("max_new_tokens")
     start.require_room(options["max_length"] - length if limit is None else limit)
     vector, passes = torch.tensor(scale * step.vector), 0
+    layer = as_layer(module, step.layer)
+    plain = _plain_stream(module, layer, ids)
+    if first_position(module):  # transformers would number the tokens from 0
+        module.register_forward_pre_hook(_without_positions, with_kwargs=True)
+        options["use_cache"] = False
 
     def add(stream: Tensor) -> Tensor:
         nonlocal passes
         require_stream(module, stream)
+        if passes == 0 and stream.shape[1] == length and not agree(stream[0, -1], plain):
+            raise ValueError(
+                f"{type(module).__name__} reads the prompt differently when it generates than in "
+                "a plain run, so the step does not apply"
+            )
         stream = stream.clone()
         if stream.shape[1] == length + passes:  # the first pass, or any pass without a cache
             stream[:, length - 1 : None if every_token else length] += vector.to(stream)
@@ -123,7 +156,7 @@ def generate(
         passes += 1
         return stream
 
-    with editing(module, as_layer(module, step.layer), add):
+    with editing(module, layer, add):
         written = module.generate(ids, attention_mask=torch.ones_like(ids), **options)
     new = getattr(written, "sequences", written)[0, length:].tolist()
     if passes < len(new):

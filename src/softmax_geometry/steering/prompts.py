@@ -3,28 +3,17 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from ..released import sequences
+
 Conversation = Sequence[Mapping[str, Any]]
 
-_WINDOWS = ("max_position_embeddings", "max_seq_len", "max_target_positions")
+_NAME = "this model"
 
 
 def is_conversation(given: Any) -> bool:
     """Whether this is a list of messages."""
     listed = isinstance(given, Sequence) and len(given) > 0
     return listed and all(isinstance(message, Mapping) for message in given)
-
-
-def _templated(tokenizer: Any, messages: Conversation) -> str:
-    if not tokenizer.chat_template:
-        raise ValueError("the tokenizer has no chat template: pass plain text, without chat=True")
-    if not all("role" in message and "content" in message for message in messages):
-        raise ValueError("each message of a conversation needs a 'role' and a 'content'")
-    begun = messages[-1]["role"] == "assistant"
-    ending = {"add_generation_prompt": not begun, "continue_final_message": begun}
-    try:
-        return tokenizer.apply_chat_template(list(messages), tokenize=False, **ending)
-    except Exception as error:  # a template is a small program, which may raise anything
-        raise ValueError(f"the chat template refuses these messages: {error}") from error
 
 
 class Prompt:
@@ -38,9 +27,9 @@ class Prompt:
         self._module, self._tokenizer = module, tokenizer
         self.chat = chat or not isinstance(given, str)
         if not isinstance(given, str):
-            self.text = _templated(tokenizer, given)
+            self.text = sequences.templated(tokenizer, given, _NAME)
         elif chat and given:
-            self.text = _templated(tokenizer, [{"role": "user", "content": given}])
+            self.text = sequences.templated(tokenizer, [{"role": "user", "content": given}], _NAME)
         else:
             self.text = given
         self._own = self._encode(self.text)
@@ -63,17 +52,14 @@ class Prompt:
         """What the tokenizer puts before a text, unless the text or a template has seen to that."""
         if self.chat:
             return []
-        own, wrapped = self._own, self._tokenizer(self.text, verbose=False)["input_ids"]
-        for count in range(len(wrapped) - len(own) + 1):
-            if wrapped[count : count + len(own)] == own:
-                return [] if own[:count] == wrapped[:count] else wrapped[:count]
-        raise ValueError("the tokenizer changes a text's own tokens when it adds special ones")
+        frame = sequences.frame_of(self._tokenizer, [self.text], _NAME, causal=True)
+        start, _ = sequences.inside_frame(self._tokenizer, self.text, tuple(self._own), frame)
+        return [] if start else list(frame.before)
 
     def require_room(self, more: int) -> None:
         """Raise unless the prompt and `more` tokens fit in the context window."""
-        config = self._module.config.get_text_config(decoder=True)
-        window = next(filter(None, (getattr(config, name, None) for name in _WINDOWS)), 0)
-        if 0 < window < len(self.tokens) + more:
+        window = sequences.window_of(self._module, self._tokenizer)
+        if window < len(self.tokens) + more:
             following = f" and {more} are to follow" if more else ""
             raise ValueError(
                 f"a prompt has {len(self.tokens)} tokens{following}, but the context window is "
