@@ -241,7 +241,6 @@ def test_a_large_step_is_flagged_with_its_measured_cost():
 def test_a_roberta_decoder_generates_what_its_whole_runs_give(shove, monkeypatch):
     torch.manual_seed(0)
     model = hf.RobertaForCausalLM(hf.RobertaConfig(**TEXT, is_decoder=True)).eval()
-    model.get_decoder = lambda: model.roberta
     for step in (shove, Step(0 * shove.vector, 1, 0.0, 0.0, 0.0)):
         assert write(model, step) == greedy(model, step.vector)
     monkeypatch.setattr("softmax_geometry.steering.generation.first_position", lambda _: 0)
