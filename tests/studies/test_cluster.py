@@ -15,6 +15,7 @@ import pytest
 
 import softmax_geometry
 from softmax_geometry import studies
+from softmax_geometry.studies import cluster as remote
 from softmax_geometry.studies.__main__ import main
 
 distributed = pytest.importorskip("distributed")
@@ -192,6 +193,8 @@ def test_a_lost_scheduler_ends_the_run_and_keeps_the_finished_jobs(tmp_path):
     (tmp_path / "hold").touch()
     with ExitStack() as stack:
         doomed = Cluster(stack, tmp_path)
+        with pytest.raises(OSError, match="no workers yet"), remote.run([], doomed.address):
+            pass
         doomed.add_worker()
         doomed.client.close()
         with process("-c", CLIENT, tmp_path, doomed.address, stderr=subprocess.PIPE) as client:
@@ -199,3 +202,10 @@ def test_a_lost_scheduler_ends_the_run_and_keeps_the_finished_jobs(tmp_path):
             doomed.scheduler.kill()
             assert b"lost the scheduler" in client.communicate(timeout=240)[1]
     assert kept(tmp_path) >= 1
+
+
+def test_a_worker_that_joins_later_checks_its_version_before_its_job():
+    ran = []
+    with pytest.raises(ValueError, match="install the same version"):
+        remote._alone(lambda: ran.append(1), "0.0.1 (code 00000000)")
+    assert ran == []
