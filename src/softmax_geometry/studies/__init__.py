@@ -38,6 +38,8 @@ _MODULES = {
     "other-distances": "geometry.other_distances",
     "own-templates": "geometry.own_templates",
     "profiled-control": "geometry.profiled_control",
+    "human-risk": "geometry.human_risk",
+    "human-samples": "geometry.human_samples",
     "spectrum": "control.spectrum",
     "clusters": "control.clusters",
     "acquisition": "control.acquisition",
