@@ -42,6 +42,7 @@ parts:
       - file: book/geometry/tokenizers
       - file: book/geometry/attenuation
       - file: book/geometry/consensus
+      - file: book/geometry/people
       - file: book/geometry/transfer
   - caption: IV. Learning and steering
     chapters:

@@ -72,3 +72,15 @@ def test_every_theorem_has_a_fault_that_can_still_be_planted():
         compile(mutation.planted(fault, STATEMENTS[fault.claim].page), fault.claim, "exec")
     theorems = {name for name, statement in STATEMENTS.items() if statement.kind == "theorem"}
     assert theorems - {fault.claim for fault in faults} == set()
+
+
+def test_no_cell_that_a_reader_is_shown_is_over_thirty_lines():
+    folded = {"hide-input", "hide-cell", "remove-input", "remove-cell"}
+    too_long = [
+        (path.name, cell["id"])
+        for path in ROOT.glob("book/*/*.ipynb")
+        for cell in json.loads(path.read_text("utf-8"))["cells"]
+        if cell["cell_type"] == "code" and len(cell["source"]) > 30
+        if folded.isdisjoint(cell["metadata"].get("tags", []))
+    ]
+    assert too_long == []
