@@ -289,5 +289,25 @@ def test_rounded_logits_are_measured_and_reach_the_report():
     with pytest.warns(sg.SoftmaxGeometryWarning, match=said):
         rounded = sg.from_module(net, x.split(8))
     with warnings.catch_warnings(action="ignore"):
-        notes = sg.compare(sg.from_module(exact, [x]), rounded).notes
-    assert flips > 0 and any(note.startswith("In B") and said in note for note in notes)
+        report = sg.compare(sg.from_module(exact, [x]), rounded).to_dict()
+    assert flips > 0 and any(note.startswith("In B") and said in note for note in report["notes"])
+    assert report["models"]["a"]["rounding"] is None
+    gap = {"changed": int(flips), "inputs": 21, "kl": kl.mean().item()}
+    assert report["models"]["b"]["rounding"] == pytest.approx(gap)
+    opening = report["summary"][0]
+    assert opening.startswith(
+        f"B rounds its output, which alone changes its top prediction on {flips} of 21 inputs"
+    )
+    assert "Without it, B keeps A's top prediction" in opening
+
+
+def test_a_vector_of_labels_is_no_hidden_state_and_no_input_of_a_decoder():
+    class Stateful(nn.Linear):
+        def forward(self, x, hidden=None, decoder_input_ids=None, encoder_outputs=None):
+            assert hidden is None and decoder_input_ids is None and encoder_outputs is None
+            return super().forward(x)
+
+    net = Stateful(6, 3)
+    assert_predicts(sg.from_module(net, DataLoader(TensorDataset(X, Y), 8)), net(X))
+    with pytest.raises(ValueError, match="optional argument 'hidden'"):
+        sg.from_module(net, [(X, X)])

@@ -12,7 +12,10 @@ from torch.utils import data
 _LABELS = {"label", "labels", "label_ids", "target", "targets", "y"}
 _SWITCH = re.compile(r"^(output|return|use|interpolate)_")
 # Arguments that one number for each input cannot fill.
-_FOR_EACH_TOKEN = re.compile(r"mask|_embeds$|^(token_type|position|input)_ids$|^past_|cache")
+_FOR_EACH_TOKEN = re.compile(
+    r"mask|_embeds$|^(decoder_)?(token_type|position|input)_ids$|^past_|cache"
+    r"|^(hidden|hx|h0|encoder_outputs)$|hidden_states?$"
+)
 _SHUFFLERS = (data.RandomSampler, data.SubsetRandomSampler, data.WeightedRandomSampler)
 
 

@@ -53,11 +53,11 @@ def read_module(given: Module, batches: Any, head_name: Any) -> SoftmaxModel:
     names = getattr(config, "id2label", None) or {}
     named = set(names) == set(range(len(weight)))
     labels = [names[y] for y in range(len(weight))] if named else None
-    if (caveat := rounding.caveat(np.concatenate(gaps))) is None:
+    if not (gap := rounding.in_all(np.concatenate(gaps))).matters:
         return SoftmaxModel(torch.cat(parts), weight, bias, labels=labels)
-    warn(caveat, SoftmaxGeometryWarning)
+    warn(gap.caveat, SoftmaxGeometryWarning)
     model = rounding.RoundedModel(torch.cat(parts), weight, bias, labels=labels)
-    model.caveat = caveat
+    model.rounding = gap
     return model
 
 

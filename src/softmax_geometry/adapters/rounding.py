@@ -1,5 +1,7 @@
 """How far a module's own rounded predictions lie from those of its tables."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import special
 
@@ -9,10 +11,32 @@ from ..core.model import SoftmaxModel
 NEGLIGIBLE_KL = 1e-4
 
 
+class Rounding(NamedTuple):
+    """On how many inputs a module's top prediction is not its tables', and the mean KL."""
+
+    changed: int
+    inputs: int
+    kl: float
+
+    @property
+    def matters(self) -> bool:
+        """Whether the tables would mislead about the module."""
+        return self.changed > 0 or self.kl >= NEGLIGIBLE_KL
+
+    @property
+    def caveat(self) -> str:
+        """What to say of it."""
+        return (
+            f"the module rounds its output, and so differs from its own tables in {self.changed:,} "
+            f"of {self.inputs:,} top predictions, with a mean KL of {self.kl:.2g}. Every measure "
+            "describes the tables, and leaves that rounding out"
+        )
+
+
 class RoundedModel(SoftmaxModel):
     """Tables that their module follows only roughly."""
 
-    caveat: str
+    rounding: Rounding
 
 
 def gaps(own: Array, rebuilt: Array) -> Array:
@@ -22,13 +46,6 @@ def gaps(own: Array, rebuilt: Array) -> Array:
     return np.column_stack([own.argmax(axis=1) != rebuilt.argmax(axis=1), kl])
 
 
-def caveat(found: Array) -> str | None:
-    """What to say of these gaps, if they matter."""
-    flips, kl = int(found[:, 0].sum()), float(found[:, 1].mean())
-    if not flips and kl < NEGLIGIBLE_KL:
-        return None
-    return (
-        f"the module rounds its output, and so differs from its own tables in {flips:,} of "
-        f"{len(found):,} top predictions, with a mean KL of {max(kl, 0):.2g}. Every measure "
-        "describes the tables, and leaves that rounding out"
-    )
+def in_all(found: Array) -> Rounding:
+    """The gaps of all the rows together."""
+    return Rounding(int(found[:, 0].sum()), len(found), max(float(found[:, 1].mean()), 0.0))

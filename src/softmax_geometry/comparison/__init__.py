@@ -109,6 +109,7 @@ def _blank(a: Side, b: Side, on_inputs: list[str]) -> Comparison:
             "labels": len(side.support),
             "width": None if side.model is None else side.model.embeddings.shape[1],
             "dropped_mass": side.dropped_mass,
+            "rounding": side.rounding._asdict() if side.rounding else None,
         }
         for letter, side in (("a", a), ("b", b))
     }

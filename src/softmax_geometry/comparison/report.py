@@ -38,7 +38,7 @@ class Comparison:
     `left_out`, under a key that :ref:`the-report` lists."""
 
     models: dict[str, dict[str, Any]]
-    """For ``"a"`` and ``"b"``: the name, revision, number of labels, width and dropped mass."""
+    """For ``"a"`` and ``"b"``: the name, revision, labels, width, dropped mass and rounding."""
     inputs: int
     """How many inputs both models were given."""
     measures: dict[str, dict[str, Any]] = field(default_factory=dict)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import logsumexp
 
-from ..adapters.rounding import RoundedModel
+from ..adapters.rounding import RoundedModel, Rounding
 from ..core.arrays import Array, as_floats, row_blocks
 from ..core.cautions import TooFewSamplesWarning, warn
 from ..core.identifiability.recovery import from_log_probs
@@ -55,6 +55,8 @@ class Side:
     """What a network was fed for each input."""
     recovered: bool = False
     """Whether the tables were recovered from log-probabilities, in arbitrary coordinates."""
+    rounding: Rounding | None = None
+    """How far the module that gave the tables lies from them, if that matters."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -100,7 +102,8 @@ def from_model(model: SoftmaxModel, name: str) -> Side:
     unnamed.labels = None  # the sides' names decide whether two models share their labels
     side = Side(name, marks, model.support, labels, unnamed.log_probs, unnamed)
     if isinstance(model, RoundedModel):
-        return replace(side, notes=(f"In {name}, {model.caveat}.",))
+        note = f"In {name}, {model.rounding.caveat}."
+        return replace(side, rounding=model.rounding, notes=(note,))
     if not isinstance(model, ReleasedModel):
         return side
     return replace(

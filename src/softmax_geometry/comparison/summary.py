@@ -10,7 +10,23 @@ _ABOUT_EMBEDDINGS = ("cca_from_distance", "alignment", "rep_from_distance", "fg_
 
 def summary(data: Data) -> list[str]:
     """Three short paragraphs: the predictions, the representations, and the guarantee."""
-    return [_predictions(data), _representations(data), _guarantee(data)]
+    first = " ".join(filter(None, [_rounding(data), _predictions(data)]))
+    return [first, _representations(data), _guarantee(data)]
+
+
+def _rounding(data: Data) -> str:
+    """What the tables miss of a module that rounds its output. It qualifies all that follows."""
+    sentences = []
+    for letter, model in data["models"].items():
+        if gap := model.get("rounding"):
+            sentences.append(
+                f"{letter.upper()} rounds its output, which alone changes its top prediction on "
+                f"{gap['changed']:,} of {gap['inputs']:,} inputs and costs a mean KL of "
+                f"{number(gap['kl'])} nats."
+            )
+    if not sentences:
+        return ""
+    return " ".join([*sentences, "The rest of this report leaves that rounding out."])
 
 
 def _share(count: int, total: int) -> str:
@@ -44,11 +60,12 @@ def _top_predictions(data: Data) -> str:
     top, n = data["measures"].get("top1_agreement"), data["inputs"]
     if not top:
         return ""
+    subject = "Without it, B" if _rounding(data) else "B"
     if not top["changed"]:
         where = f"all {n:,} inputs" if n > 1 else "the one input"
-        return f"B keeps A's top prediction on {where}."
+        return f"{subject} keeps A's top prediction on {where}."
     text = (
-        f"B changes A's top prediction on {top['changed']:,} of {n:,} inputs "
+        f"{subject} changes A's top prediction on {top['changed']:,} of {n:,} inputs "
         f"({_share(top['changed'], n)})"
     )
     if top["confident"]:
