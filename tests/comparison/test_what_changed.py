@@ -174,6 +174,15 @@ def test_the_held_out_null_covers_unrelated_models_and_not_related_ones(tables, 
     assert unrelated.to_dict()["summary"][2].startswith("Nothing is guaranteed")
 
 
+@pytest.mark.filterwarnings("ignore::softmax_geometry.SoftmaxGeometryWarning")
+def test_too_few_inputs_are_not_held_against_a_linear_copy(rng):
+    f, g, mix = rng.normal(size=(3, 60, 60))
+    report = compared(f[:40], g, f[:40] @ mix, g)
+    assert report.measures["mean_cca"]["held_out"] < 0.9
+    said = report.to_dict()["summary"][1]
+    assert "only 40 inputs at width 60" in said and "linear copy has 1" not in said
+
+
 def test_vacuous_bounds_are_folded_and_a_guarantee_is_rounded_down(tables):
     report = compared(*tables)
     shown, folded = report.to_html().split("<details>")

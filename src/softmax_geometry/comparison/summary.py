@@ -121,11 +121,15 @@ def _representations(data: Data) -> str:
     # The largest of 19 shuffles is beaten by chance one time in 20. The margin makes that rare.
     beyond_chance = found["held_out"] > high + (high - low) / 2
     verdict = "are" if beyond_chance else "are not clearly"
-    return (
+    text = (
         f"The representations {verdict} more alike than chance: on held-out inputs their mean "
         f"canonical correlation is {number(found['held_out'])}, where shuffled inputs reach "
-        f"{high:z.2g} and a linear copy has 1."
+        f"{high:z.2g}"
     )
+    width = max(model["width"] for model in data["models"].values())
+    if data["inputs"] > width:
+        return f"{text} and a linear copy has 1."
+    return f"{text}. With only {data['inputs']:,} inputs at width {width:,}, a likeness can hide."
 
 
 def _at_least(value: float) -> float:
