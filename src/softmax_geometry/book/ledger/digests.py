@@ -32,7 +32,7 @@ def _published(claims: list[Claim]) -> list[Claim]:
 def verdicts(claims: list[Claim], locate: Locate) -> str:
     """Every experiment that repeats a published one, with its verdict and those of its parts."""
     counts = Counter(claim.verdict for claim in _published(claims))
-    summary = ", ".join(f"{counts[v]} {v}" for v in VERDICTS if v != "measured")
+    summary = ", ".join(f"{counts[v]} {v}" for v in VERDICTS if counts[v])
     rows = []
     for claim in _published(claims):
         rows.append([link(claim, locate), f"<b>{claim.verdict}</b>"])
