@@ -52,8 +52,8 @@ def run(
             kind=WideAutoencoder,
         )
         arm = "preconditioned" if ridge else "plain"
-        settings = {"features": features, "arm": arm, "seed": seed, "rate": rate, "ridge": ridge}
-        return settings | scores(coder, data, truth)
+        settings = {"features": features, "arm": arm, "seed": seed, "rate": rate}
+        return settings | {"ridge": float(ridge)} | scores(coder, data, truth)
 
     rows = []
     for features in sizes:
@@ -84,6 +84,6 @@ STUDY = Study(
     },
     jobs=[{}, _LIVE],
     live=_LIVE,
-    keys=("features", "arm", "seed", "rate", "ridge"),
+    keys=("tokens", "features", "arm", "seed", "rate", "ridge"),
     revisions=revisions(["distilgpt2"]),
 )
