@@ -54,6 +54,8 @@ _MODULES = {
     "capital-paths": "control.capital_paths",
     "cluster-null": "control.cluster_null",
     "selectivity": "control.selectivity",
+    "lora-blocks": "control.lora_blocks",
+    "planted-wide": "control.planted_wide",
     "certified": "beyond.certified",
     "relative": "beyond.relative",
     "whitened": "beyond.whitened",
