@@ -83,7 +83,7 @@ def _under(head: SoftmaxModel, embeddings: Array, width: int) -> Array:
 
 
 def _summed_kl(p: Array, q: Array, a: SoftmaxModel) -> float:
-    parts = row_blocks(*p.shape, entries=ROW_CACHE)
+    parts = row_blocks(len(p), p.shape[1], ROW_CACHE)
     return float(sum(kl_of_rows(p[part], q[part], a.support).sum() for part in parts))
 
 

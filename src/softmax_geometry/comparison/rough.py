@@ -22,10 +22,10 @@ class RoughModel:
         unit = np.where(reach > 0, reach, 1)
         self._g = np.empty((len(g), g.shape[1] + 1), dtype=np.float32)
         self._f = np.ones((len(f), f.shape[1] + 1), dtype=np.float32)
-        for rows in row_blocks(*g.shape, entries=CACHED):
+        for rows in row_blocks(len(g), g.shape[1], CACHED):
             centred = g[rows] - mean_g
             self._g[rows, :-1], self._g[rows, -1] = centred / unit, centred @ mean_f
-        for rows in row_blocks(*f.shape, entries=CACHED):
+        for rows in row_blocks(len(f), f.shape[1], CACHED):
             self._f[rows, :-1] = (f[rows] - mean_f) * reach
         self._offset = float(np.abs(self._g[:, -1]).max())
 

@@ -64,7 +64,7 @@ class Scan:
         p, q = self._a.log_probs(rows), self._b.log_probs(rows)
         lost = np.flatnonzero(self._a.support & ~self._b.support)
         self.lost[rows] = np.exp(p[:, lost]).sum(axis=1)
-        for part in row_blocks(*p.shape, entries=ROW_CACHE):
+        for part in row_blocks(len(p), p.shape[1], ROW_CACHE):
             self._record(rows[part], p[part], q[part], TIE)
             exact = np.inf if len(lost) else kl_of_rows(p[part], q[part], self._a.support)
             self.kl[rows[part]] = exact
@@ -81,7 +81,7 @@ class Scan:
             for block in product_blocks(n, k):
                 (p, error_p), (q, error_q) = (model.log_probs(block) for model in rough)
                 rows, error = list(range(n)[block]), np.hypot(error_p, error_q)
-                for part in row_blocks(*p.shape, entries=ROW_CACHE):
+                for part in row_blocks(len(p), p.shape[1], ROW_CACHE):
                     self._record(rows[part], p[part], q[part], 10 * error[part, None])
                 done[block] = self._accurate(block, error)
                 if done[: block.stop].mean() < 0.5:  # models this close are quicker done once

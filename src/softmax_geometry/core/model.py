@@ -113,7 +113,7 @@ class SoftmaxModel:
 
 def normalise(logits: Array) -> Array:
     """Turn rows of logits into log-probabilities in place, keeping the digits of those near 0."""
-    for rows in row_blocks(*logits.shape, entries=ROW_CACHE):
+    for rows in row_blocks(len(logits), logits.shape[1], ROW_CACHE):
         block = logits[rows]
         top = np.arange(len(block)), block.argmax(axis=1)
         block -= block[top][:, None]

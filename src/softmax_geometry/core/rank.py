@@ -39,7 +39,7 @@ class Span:
 
 def mean_row(values: Array) -> Array:
     """The mean of the rows, exact for a constant column."""
-    blocks = row_blocks(*values.shape, entries=CACHED)
+    blocks = row_blocks(len(values), values.shape[1], CACHED)
     offsets = sum((values[rows] - values[0]).sum(axis=0) for rows in blocks)
     return values[0] + offsets / len(values)
 

@@ -68,9 +68,9 @@ def _by_distance(
         resampled = resampled_agreements(matrices, resamples=resamples, rng=seed)
         values[name] = np.mean([relational_agreement(matrices[i], matrices[j]) for i, j in pairs])
         samples[name] = np.mean([resampled[:, i, j] for i, j in pairs], axis=0)
-        yield _row(name, values[name], samples[name])
+        yield _row(name, float(values[name]), samples[name])
     for name in list(values)[1:]:
-        lead = values["Fisher-Rao"] - values[name]
+        lead = float(values["Fisher-Rao"] - values[name])
         yield _row(f"Fisher-Rao less {name}", lead, samples["Fisher-Rao"] - samples[name])
 
 
