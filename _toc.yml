@@ -25,6 +25,7 @@ parts:
       - file: book/closeness/whole-spectrum
       - file: book/closeness/independent-runs
       - file: book/closeness/distillation
+      - file: book/closeness/real-images
       - file: book/closeness/bounds-in-practice
   - caption: III. The geometry of the outputs
     chapters:

@@ -25,6 +25,8 @@ _MODULES = {
     "classes": "closeness.classes",
     "concepts": "closeness.concepts",
     "released-pair": "closeness.released_pair",
+    "cifar-10": "closeness.cifar_10",
+    "cifar-100": "closeness.cifar_100",
     "local-kl": "geometry.local_kl",
     "profiled-loss": "geometry.profiled_loss",
     "languages": "geometry.languages",
