@@ -70,6 +70,7 @@ def test_a_complete_chapter_reaches_the_page_the_json_and_the_inventory(tmp_path
             {"level": level, "says": "it is so"} for level in ("symbolic", "numeric", "breaks")
         ],
         "verdict": None,
+        "parts": [],
         "used_by": [],
         "fingerprint": fingerprint("Theorem 1. A <fact>", "Text.", ""),
         "cites": [],
