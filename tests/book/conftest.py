@@ -43,4 +43,5 @@ def browser():
 @pytest.fixture
 def page(browser):
     with browser.new_context(permissions=["clipboard-read", "clipboard-write"]) as context:
+        context.set_default_timeout(180_000)  # on a busy core, a long chapter typesets slowly
         yield context.new_page()

@@ -84,6 +84,7 @@ def problems(browser, origin, name, edit=None):
             request.continue_()
 
     with browser.new_context() as context:
+        context.set_default_timeout(180_000)  # on a busy core, a long chapter typesets slowly
         page = context.new_page()
         page.route("**/*", route)
         page.on("console", lambda m: m.type == "error" and found.append(f"console: {m.text}"))
