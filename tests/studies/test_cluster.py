@@ -35,6 +35,8 @@ def run(*, seed, folder):
         print(seed, os.getpid(), file=calls)
     while seed == 3 and (folder / "hold").exists():
         time.sleep(0.05)
+    if seed == 3 and (folder / "die").exists():
+        os._exit(1)
     if seed == 1 and (folder / "fail").exists():
         raise ArithmeticError("diverged")
     return [{"value": np.random.default_rng(seed).normal()}]
@@ -201,6 +203,21 @@ def test_a_lost_scheduler_ends_the_run_and_keeps_the_finished_jobs(tmp_path):
             wait_until(lambda: kept(tmp_path) >= 1 and 3 in dict(calls(tmp_path)))
             doomed.scheduler.kill()
             assert b"lost the scheduler" in client.communicate(timeout=240)[1]
+    assert kept(tmp_path) >= 1
+
+
+def test_a_job_that_brings_down_its_workers_ends_the_run_with_the_cause(tmp_path, monkeypatch):
+    monkeypatch.setenv("DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES", "0")
+    (tmp_path / "hold").touch()
+    with ExitStack() as stack:
+        doomed = Cluster(stack, tmp_path)
+        doomed.add_worker()
+        doomed.add_worker()
+        with process("-c", CLIENT, tmp_path, doomed.address, stderr=subprocess.PIPE) as client:
+            wait_until(lambda: kept(tmp_path) >= 1 and 3 in dict(calls(tmp_path)))
+            (tmp_path / "die").touch()
+            (tmp_path / "hold").unlink()
+            assert b"brought down every worker" in client.communicate(timeout=240)[1]
     assert kept(tmp_path) >= 1
 
 

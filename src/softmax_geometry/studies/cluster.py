@@ -57,7 +57,10 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
 
 
 def _while_connected(client: Any, results: Iterator[Any], count: int) -> Iterator[Any]:
-    """The results, awaited in another thread: without its scheduler, joblib waits for ever."""
+    """The results, awaited in another thread.
+
+    joblib waits for ever if it loses its scheduler, or if Dask gives up on a task.
+    """
     arrived: SimpleQueue[Any] = SimpleQueue()
 
     def collect() -> None:
@@ -74,6 +77,9 @@ def _while_connected(client: Any, results: Iterator[Any], count: int) -> Iterato
         except Empty:
             if client.status != "running":
                 raise CancelledError from None
+            abandoned = [future for future in client.submitted if future.status == "error"]
+            if abandoned and (len(abandoned) == count or not client.nthreads()):
+                raise abandoned[0].exception() from None
             continue
         if isinstance(result, Exception):
             raise result
@@ -84,6 +90,16 @@ def _while_connected(client: Any, results: Iterator[Any], count: int) -> Iterato
 def _connect(address: str) -> Any:
     from distributed import Client
 
+    class RecordingClient(Client):
+        """A client that keeps its futures, which joblib does not show."""
+
+        submitted: list[Any]
+
+        def submit(self, *arguments: Any, **options: Any) -> Any:
+            future = super().submit(*arguments, **options)
+            self.submitted.append(future)
+            return future
+
     try:
         with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
             role = thread.submit(asyncio.run, _role(address)).result()
@@ -93,7 +109,9 @@ def _connect(address: str) -> Any:
         raise ValueError(f"{address!r} is not an address like tcp://HOST:8786: {error}") from error
     if role != "Scheduler":
         raise ValueError(f"{address} is a Dask {role.lower()}, and not a scheduler")
-    return Client(address)
+    client = RecordingClient(address)
+    client.submitted = []
+    return client
 
 
 async def _role(address: str) -> str:
