@@ -143,6 +143,14 @@ def test_refresh_fills_in_the_prose_and_the_build_reads_it_back(small_book):
     assert after.source == "More."
 
 
+def test_a_link_to_a_heading_is_not_taken_by_a_statement_of_the_same_name(small_book):
+    first, second = small_book
+    text = "# Second\n\n## Trial\n\n[heading](second.ipynb#trial) [box](#trial)"
+    nbformat.write(new_notebook(cells=[new_markdown_cell(text)]), second)
+    refresh_prose(second)
+    assert sources.prose(second)[0].endswith(f"[heading](#Trial) [box]({first.name}#cell-id=trial)")
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

@@ -14,6 +14,7 @@ MEGABYTES = {
     "distilbert-base-uncased-finetuned-sst-2-english": 268,
     "all-MiniLM-L6-v2": 91,
 }
+_QUICK_SECONDS = 110  # what `make quick` can spare for chapters, once it has built the site
 
 
 class Needs(NamedTuple):
@@ -53,4 +54,5 @@ def _shortest(chapters: list[Path], seconds: int) -> list[Path]:
 
 
 if __name__ == "__main__":
-    print(*(path.relative_to(sources.root()) for path in _shortest(quick_chapters(), 110)))
+    chosen = _shortest(quick_chapters(), _QUICK_SECONDS)
+    print(*(path.relative_to(sources.root()) for path in chosen))
