@@ -32,6 +32,7 @@ parts:
       - file: book/geometry/index
       - file: book/geometry/sphere
       - file: book/geometry/fisher-metric
+      - file: book/geometry/training-loss
       - file: book/geometry/read-out
       - file: book/geometry/curvature
       - file: book/geometry/gauge
@@ -56,6 +57,7 @@ parts:
       - file: book/control/turning
       - file: book/control/learning
       - file: book/control/natural-step
+      - file: book/control/conjugate-gradients
       - file: book/control/steering
       - file: book/control/editing
       - file: book/control/features
