@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -28,7 +29,13 @@ pytestmark = [
 CLIENT = """
 import os, pathlib, sys, time
 import numpy as np
-from softmax_geometry.studies import Study, run_study
+from softmax_geometry.studies import Study, cluster, run_study
+
+cluster.RESTART = float(os.environ.get("RESTART", cluster.RESTART))
+
+class Unreadable(Exception):
+    def __reduce__(self):
+        return int, ("cannot be unpickled",)
 
 def run(*, seed, folder):
     with (folder / "calls").open("a") as calls:
@@ -39,6 +46,8 @@ def run(*, seed, folder):
         os._exit(1)
     if seed == 1 and (folder / "fail").exists():
         raise ArithmeticError("diverged")
+    if seed == 1 and (folder / "garble").exists():
+        raise Unreadable
     return [{"value": np.random.default_rng(seed).normal()}]
 
 study = Study("draws", run, {}, [{"seed": seed} for seed in range(6)], {}, ("seed",))
@@ -166,6 +175,18 @@ def test_one_failing_job_loses_no_other(cluster, local_rows, tmp_path):
     assert studies.load(tmp_path / "rows.csv").equals(local_rows)
 
 
+def test_an_error_that_cannot_be_unpickled_loses_no_other_job(cluster, tmp_path):
+    (tmp_path / "garble").touch()
+    assert "cannot be unpickled" in finish(tmp_path, cluster.address).stderr
+    assert kept(tmp_path) == 5
+
+
+def test_a_task_that_cannot_be_pickled_is_refused(cluster):
+    tasks = [threading.Lock().locked]
+    with pytest.raises(TypeError), remote.run(tasks, cluster.address) as results:
+        list(results)
+
+
 @pytest.mark.parametrize("difference", ["number", "code"])
 def test_a_worker_with_another_version_is_refused_before_any_job(cluster, tmp_path, difference):
     other = tmp_path / "other"
@@ -219,6 +240,27 @@ def test_a_job_that_brings_down_its_workers_ends_the_run_with_the_cause(tmp_path
             (tmp_path / "hold").unlink()
             assert b"brought down every worker" in client.communicate(timeout=240)[1]
     assert kept(tmp_path) >= 1
+
+
+def test_a_lone_worker_runs_the_jobs_once_and_the_run_ends_without_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("RESTART", "3")
+    (tmp_path / "hold").touch()
+    with ExitStack() as stack:
+        doomed = Cluster(stack, tmp_path)
+        worker = doomed.add_worker()
+        with process("-c", CLIENT, tmp_path, doomed.address, stderr=subprocess.PIPE) as client:
+            wait_until(lambda: 3 in dict(calls(tmp_path)))
+            assert set(dict(calls(tmp_path)).values()) == {worker.pid}
+            wait_until(lambda: kept(tmp_path) == len(calls(tmp_path)) - 1)
+            # Dask would compute again any result that a dead worker still held.
+            wait_until(lambda: not any(doomed.client.has_what().values()))
+            worker.kill()
+            assert b"every worker has died or left" in client.communicate(timeout=240)[1]
+
+
+def test_a_job_that_exits_does_not_close_its_worker():
+    with pytest.raises(RuntimeError, match=r"called sys\.exit"):
+        remote._alone(sys.exit, remote.edition())
 
 
 def test_a_worker_that_joins_later_checks_its_version_before_its_job():

@@ -3,20 +3,22 @@
 import asyncio
 import hashlib
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from joblib import Parallel, delayed, parallel_config
+from joblib import Parallel, ParallelBackendBase, delayed
 
 from .._support.extras import require_extra
 
 PATIENCE = 5  # seconds, for a scheduler to answer and for its first worker to appear
+RESTART = 60  # seconds, for a worker to come back when none is left
 _PACKAGE = Path(__file__).parents[1]
 _ADVICE = "install the same version of softmax-geometry on every machine"
 
@@ -38,67 +40,95 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
     """Send the tasks to the scheduler at `address`, and give their results as they finish."""
     require_extra("cluster", "a scheduler", "distributed")
     from distributed import KilledWorker
+    from distributed.comm import CommClosedError
 
     with _connect(address) as client:
         _require_same_package(client, address)
+        sweep = Parallel(
+            backend=_Backend(client),
+            n_jobs=-1,
+            return_as="generator_unordered",
+            batch_size=1,
+            pre_dispatch="all",  # so that a worker that joins later has work
+        )
         try:
-            with parallel_config(backend="dask", client=client):
-                # Every task is queued at once, so that a worker that joins later has work.
-                sweep = Parallel(
-                    n_jobs=-1, return_as="generator_unordered", batch_size=1, pre_dispatch="all"
-                )
-                results = sweep(delayed(_alone)(task, edition()) for task in tasks)
-                yield _while_connected(client, results, len(tasks))
+            outcomes = sweep(delayed(_alone)(task, edition()) for task in tasks)
+            yield _results(client, outcomes, len(tasks))
         except KilledWorker as error:
             cause = "a job brought down every worker that tried it, perhaps for want of memory"
             raise OSError(f"{cause}; finished jobs are kept") from error
-        except CancelledError as error:
+        except (CancelledError, CommClosedError) as error:
             raise OSError(f"lost the scheduler at {address}; finished jobs are kept") from error
 
 
-def _while_connected(client: Any, results: Iterator[Any], count: int) -> Iterator[Any]:
-    """The results, awaited in another thread.
+class _Backend(ParallelBackendBase):
+    """Sends each task to Dask, and gives its result or its error as the outcome.
 
-    joblib waits for ever if it loses its scheduler, or if Dask gives up on a task.
+    joblib's own Dask backend runs the tasks on the client if there is only one worker, and waits
+    for ever for a task that Dask gives up on, or that cannot be pickled.
     """
+
+    supports_retrieve_callback = True
+
+    def __init__(self, client: Any) -> None:
+        super().__init__(nesting_level=0)
+        self.client = client
+
+    def effective_n_jobs(self, n_jobs: int) -> int:
+        return 2  # with 1, joblib would run the tasks itself
+
+    def submit(self, func: Callable[[], Any], callback: Callable[[Any], None]) -> Any:
+        future = self.client.submit(func, pure=False)
+        future.add_done_callback(callback)
+        return future
+
+    def retrieve_result_callback(self, future: Any) -> list[Any]:
+        try:
+            return future.result()
+        except BaseException as error:
+            return [error]
+        finally:
+            future.release()  # or Dask would run it again if its worker died
+
+
+def _results(client: Any, outcomes: Iterator[Any], count: int) -> Iterator[Any]:
+    """The results as they finish. After the last, the first error is raised."""
     arrived: SimpleQueue[Any] = SimpleQueue()
 
-    def collect() -> None:
-        try:
-            for result in results:
-                arrived.put(result)
-        except Exception as error:
-            arrived.put(error)
+    def collect() -> None:  # in a thread, since Dask waits for ever for a worker
+        for outcome in outcomes:
+            arrived.put(outcome)
 
     threading.Thread(target=collect, daemon=True).start()
-    while count:
+    errors = []
+    for _ in range(count):
+        outcome = _next(arrived, client)
+        if isinstance(outcome, BaseException):
+            errors.append(outcome)
+        else:
+            yield outcome
+    if errors:
+        raise errors[0]
+
+
+def _next(arrived: SimpleQueue[Any], client: Any) -> Any:
+    """What arrives next, for as long as there are a scheduler and a worker."""
+    last_seen = time.monotonic()
+    while time.monotonic() - last_seen < RESTART:
+        with suppress(Empty):
+            return arrived.get(timeout=1)
+        if client.status != "running":
+            raise CancelledError
         try:
-            result = arrived.get(timeout=1)
-        except Empty:
-            if client.status != "running":
-                raise CancelledError from None
-            abandoned = [future for future in client.submitted if future.status == "error"]
-            if abandoned and (len(abandoned) == count or not client.nthreads()):
-                raise abandoned[0].exception() from None
-            continue
-        if isinstance(result, Exception):
-            raise result
-        count -= 1
-        yield result
+            if client.nthreads():
+                last_seen = time.monotonic()
+        except OSError as error:
+            raise CancelledError from error
+    raise OSError("every worker has died or left; finished jobs are kept")
 
 
 def _connect(address: str) -> Any:
     from distributed import Client
-
-    class RecordingClient(Client):
-        """A client that keeps its futures, which joblib does not show."""
-
-        submitted: list[Any]
-
-        def submit(self, *arguments: Any, **options: Any) -> Any:
-            future = super().submit(*arguments, **options)
-            self.submitted.append(future)
-            return future
 
     try:
         with ThreadPoolExecutor(1) as thread:  # a notebook's own thread has an event loop already
@@ -109,9 +139,7 @@ def _connect(address: str) -> Any:
         raise ValueError(f"{address!r} is not an address like tcp://HOST:8786: {error}") from error
     if role != "Scheduler":
         raise ValueError(f"{address} is a Dask {role.lower()}, and not a scheduler")
-    client = RecordingClient(address)
-    client.submitted = []
-    return client
+    return Client(address)
 
 
 async def _role(address: str) -> str:
@@ -141,4 +169,7 @@ def _alone(task: Callable[[], Any], expected: str) -> Any:
     if edition() != expected:  # this worker joined after the others were asked
         raise ValueError(f"a worker has version {edition()}, and not {expected}: {_ADVICE}")
     with _ONE_JOB:
-        return task()
+        try:
+            return task()
+        except SystemExit as error:  # which would close each worker in turn, for good
+            raise RuntimeError(f"a job called sys.exit({error.code!r})") from error
