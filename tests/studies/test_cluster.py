@@ -27,15 +27,16 @@ pytestmark = [
 
 # A job notes who runs it, and job 3 waits while the file "hold" exists.
 CLIENT = """
-import os, pathlib, sys, time
+import os, pathlib, signal, sys, time
 import numpy as np
 from softmax_geometry.studies import Study, cluster, run_study
 
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background shell ignores it
 cluster.RESTART = float(os.environ.get("RESTART", cluster.RESTART))
 
 class Unreadable(Exception):
-    def __reduce__(self):
-        return int, ("cannot be unpickled",)
+    def __init__(self, what, why):
+        super().__init__(f"{what} {why}")
 
 def run(*, seed, folder):
     with (folder / "calls").open("a") as calls:
@@ -47,7 +48,7 @@ def run(*, seed, folder):
     if seed == 1 and (folder / "fail").exists():
         raise ArithmeticError("diverged")
     if seed == 1 and (folder / "garble").exists():
-        raise Unreadable
+        raise Unreadable("the loss", "overflowed")
     return [{"value": np.random.default_rng(seed).normal()}]
 
 study = Study("draws", run, {}, [{"seed": seed} for seed in range(6)], {}, ("seed",))
@@ -152,10 +153,13 @@ def test_a_worker_killed_in_mid_job_loses_nothing(cluster, local_rows, tmp_path)
     assert studies.load(tmp_path / "rows.csv").equals(local_rows)
 
 
-def test_a_killed_client_resumes(cluster, local_rows, tmp_path):
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_stopped_client_exits_and_resumes(cluster, local_rows, tmp_path, how):
     (tmp_path / "hold").touch()
-    with process("-c", CLIENT, tmp_path, cluster.address):
+    with process("-c", CLIENT, tmp_path, cluster.address) as client:
         wait_until(lambda: kept(tmp_path) >= 2 and 3 in dict(calls(tmp_path)))
+        client.send_signal(how)
+        assert client.wait(240) != 0
     (tmp_path / "hold").unlink()
     wait_until(lambda: not any(cluster.client.processing().values()))
     finished = kept(tmp_path)
@@ -175,9 +179,10 @@ def test_one_failing_job_loses_no_other(cluster, local_rows, tmp_path):
     assert studies.load(tmp_path / "rows.csv").equals(local_rows)
 
 
-def test_an_error_that_cannot_be_unpickled_loses_no_other_job(cluster, tmp_path):
+def test_an_error_that_cannot_be_unpickled_is_shown_with_its_job(cluster, tmp_path):
     (tmp_path / "garble").touch()
-    assert "cannot be unpickled" in finish(tmp_path, cluster.address).stderr
+    shown = finish(tmp_path, cluster.address).stderr
+    assert "RuntimeError: Unreadable('the loss overflowed')\nIn the job {'seed': 1}" in shown
     assert kept(tmp_path) == 5
 
 

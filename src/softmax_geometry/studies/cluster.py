@@ -52,8 +52,8 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
             pre_dispatch="all",  # so that a worker that joins later has work
         )
         try:
-            outcomes = sweep(delayed(_alone)(task, edition()) for task in tasks)
-            yield _results(client, outcomes, len(tasks))
+            ended = sweep(delayed(_alone)(task, edition()) for task in tasks)
+            yield _results(client, ended, len(tasks))
         except KilledWorker as error:
             cause = "a job brought down every worker that tried it, perhaps for want of memory"
             raise OSError(f"{cause}; finished jobs are kept") from error
@@ -62,7 +62,7 @@ def run(tasks: Sequence[Callable[[], Any]], address: str) -> Iterator[Iterator[A
 
 
 class _Backend(ParallelBackendBase):
-    """Sends each task to Dask, and gives its result or its error as the outcome.
+    """Sends each task to Dask, and gives back its future when it has ended.
 
     joblib's own Dask backend runs the tasks on the client if there is only one worker, and waits
     for ever for a task that Dask gives up on, or that cannot be pickled.
@@ -83,20 +83,21 @@ class _Backend(ParallelBackendBase):
         return future
 
     def retrieve_result_callback(self, future: Any) -> list[Any]:
-        try:
-            return future.result()
-        except BaseException as error:
-            return [error]
-        finally:
-            future.release()  # or Dask would run it again if its worker died
+        # Not its result: Python would wait for this thread at exit, even after an interrupt.
+        return [future]
 
 
-def _results(client: Any, outcomes: Iterator[Any], count: int) -> Iterator[Any]:
+def _results(client: Any, ended: Iterator[Any], count: int) -> Iterator[Any]:
     """The results as they finish. After the last, the first error is raised."""
     arrived: SimpleQueue[Any] = SimpleQueue()
 
     def collect() -> None:  # in a thread, since Dask waits for ever for a worker
-        for outcome in outcomes:
+        for future in ended:
+            try:
+                (outcome,) = future.result()  # a batch of one task
+            except BaseException as error:
+                outcome = error
+            future.release()  # or Dask would run it again if its worker died
             arrived.put(outcome)
 
     threading.Thread(target=collect, daemon=True).start()

@@ -1,5 +1,6 @@
 """Sweep a study over its jobs, in parallel, so that an interrupt loses no finished job."""
 
+import copy
 import hashlib
 import json
 import platform
@@ -71,8 +72,9 @@ def _attempt(study: Study, job: Mapping[str, Any], resources: Row) -> Row | Exce
     try:
         rows = study.rows(job, **resources)
     except Exception as error:
-        error.add_note(f"In the job {dict(job)}:\n{traceback.format_exc()}")
-        return error
+        failure = _portable(error)
+        failure.add_note(f"In the job {dict(job)}:\n{traceback.format_exc()}")
+        return failure
     return {
         "rows": rows,
         "seconds": time.perf_counter() - clock,
@@ -80,6 +82,15 @@ def _attempt(study: Study, job: Mapping[str, Any], resources: Row) -> Row | Exce
         "device": str(resources.get("device") or ""),
         "versions": _versions(),
     }
+
+
+def _portable(error: Exception) -> Exception:
+    """The error, or only its words if another process could not rebuild it."""
+    try:
+        copy.deepcopy(error)
+    except Exception:
+        return RuntimeError(repr(error))
+    return error
 
 
 def _keyed(key: str, task: Callable[[], Row | Exception]) -> tuple[str, Row | Exception]:
