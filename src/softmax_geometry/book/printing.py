@@ -23,6 +23,8 @@ def _inline(tag: Tag) -> Iterator[nodes.Node]:
             yield nodes.Text(str(child).replace("\n", " "))
         elif child.name == "a":
             yield nodes.reference("", "", *_inline(child), refuri=child["href"], internal=True)
+        elif "math" in child.get_attribute_list("class"):
+            yield nodes.math("", child.get_text().removeprefix(r"\(").removesuffix(r"\)"))
         elif child.name in _WRAPPERS:
             yield _WRAPPERS[child.name]("", child.get_text())
         elif child.name not in _SKIPPED:

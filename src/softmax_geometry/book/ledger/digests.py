@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .claims import VERDICTS, Claim
 from .notebooks import code_cells
-from .render import Locate, link
+from .render import Locate, link, typeset
 
 _STUDY_USED = re.compile(r"""studies\.(?:get|load|recompute)\(\s*["']([\w-]+)["']""")
 
@@ -36,7 +36,7 @@ def verdicts(claims: list[Claim], locate: Locate) -> str:
     rows = []
     for claim in _published(claims):
         rows.append([link(claim, locate), f"<b>{claim.verdict}</b>"])
-        rows += [[f'<p class="part">{escape(p.says)}</p>', p.verdict] for p in claim.parts]
+        rows += [[f'<p class="part">{typeset(p.says)}</p>', p.verdict] for p in claim.parts]
     return f"<p>In all: {summary}.</p>" + html_table(["Claim", "Verdict"], rows)
 
 

@@ -18,6 +18,11 @@ _FORMULA = r'<span class="math notranslate nohighlight">\\(\1\\)</span>'
 MOST_UNFOLDED = 4  # a longer list of neighbours is folded away
 
 
+def typeset(text: str) -> str:
+    """Plain words as HTML, with each formula between dollar signs marked for MathJax."""
+    return re.sub(r"\$([^$]+)\$", _FORMULA, escape(text))
+
+
 def link(claim: Claim, locate: Locate) -> str:
     """A claim's title, as a link to it."""
     return f'<a href="{locate(claim.page)}#{claim.id}">{escape(claim.title)}</a>'
@@ -64,7 +69,7 @@ def _scope(claim: Claim) -> str:
     """What the machine's proof cites, and what it leaves out."""
     notes = [f"The machine's proof cites {', '.join(claim.cites)}."] if claim.cites else []
     if claim.not_proved:
-        notes.append(re.sub(r"\$([^$]+)\$", _FORMULA, escape(claim.not_proved)))
+        notes.append(typeset(claim.not_proved))
     return "".join(f'<p class="scope">{note}</p>' for note in notes)
 
 
