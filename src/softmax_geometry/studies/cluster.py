@@ -93,6 +93,9 @@ def _results(client: Any, ended: Iterator[Any], count: int) -> Iterator[Any]:
 
     def collect() -> None:  # in a thread, since Dask waits for ever for a worker
         for future in ended:
+            if future.cancelled():  # as when the client closes, and can fetch no more
+                arrived.put(CancelledError())
+                continue
             try:
                 (outcome,) = future.result()  # a batch of one task
             except BaseException as error:

@@ -1,6 +1,5 @@
 """Sweep a study over its jobs, in parallel, so that an interrupt loses no finished job."""
 
-import copy
 import hashlib
 import json
 import platform
@@ -14,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
@@ -87,7 +87,7 @@ def _attempt(study: Study, job: Mapping[str, Any], resources: Row) -> Row | Exce
 def _portable(error: Exception) -> Exception:
     """The error, or only its words if another process could not rebuild it."""
     try:
-        copy.deepcopy(error)
+        cloudpickle.loads(cloudpickle.dumps(error))
     except Exception:
         return RuntimeError(repr(error))
     return error
